@@ -1,0 +1,1 @@
+"""cobeam: a batch service for test-time-scaled LLM reasoning."""

@@ -1,0 +1,1 @@
+"""The methods, their prompts and their trail. Nothing here knows how a model is run."""

@@ -1,0 +1,49 @@
+"""Prompt templates: text files with a `{question}` in them."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from cobeam.reasoning.errors import InputError
+
+PLACEHOLDER = "{question}"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    template: str
+
+    @property
+    def preamble(self) -> str:
+        """The part that every problem shares."""
+        return self.template.partition(PLACEHOLDER)[0]
+
+    @property
+    def question_marker(self) -> str:
+        """What stands before a question on its line, such as "Question:". May be empty."""
+        return self.preamble.rpartition("\n")[2].strip()
+
+    def render(self, question: str) -> str:
+        return self.template.replace(PLACEHOLDER, question)
+
+
+def load_prompt(source: str) -> Prompt:
+    """Read the built-in prompt of that name, or else the file at that path."""
+    built_in = {
+        entry.name.removesuffix(".txt"): entry
+        for entry in files("cobeam.reasoning.prompts").iterdir()
+        if entry.name.endswith(".txt")
+    }
+    try:
+        text = built_in.get(source, Path(source)).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        names = ", ".join(sorted(built_in))
+        raise InputError(
+            f"cannot read prompt {source}: {error.strerror} (built-in prompts: {names})"
+        ) from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"prompt {source} is not UTF-8 text; save it as UTF-8") from error
+    if text.count(PLACEHOLDER) != 1:
+        raise InputError(f"prompt {source} must contain {PLACEHOLDER} exactly once")
+    # The answer starts on a fresh line, however the editor ended the file.
+    return Prompt(text.rstrip() + "\n")

@@ -1,0 +1,55 @@
+"""Where a step ends, and where a whole solution does."""
+
+import re
+from dataclasses import dataclass
+
+from cobeam.reasoning.models import Completion
+
+STEP_MARKER = "Step"
+
+# Within a line only "Step 3:" opens a step, since "as in Step 2" refers back to one.
+_NEXT_STEP = re.compile(rf"(?<=\n){STEP_MARKER}|(?<=[.!?])(?P<inline> +)(?={STEP_MARKER} ?\d+:)")
+_ANSWER_MARKER = re.compile(r"final answer is", re.IGNORECASE)
+_ANSWER_LINE = re.compile(rf"{_ANSWER_MARKER.pattern}[^\w]*+\w.*\n", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sample, cut to the part that counts."""
+
+    text: str
+    finished: bool
+    cut_short: bool = False
+
+
+def solution_stops(question_marker: str) -> tuple[str, ...]:
+    return (f"\n{question_marker}",) if question_marker else ()
+
+
+def step_stops(question_marker: str) -> tuple[str, ...]:
+    return (f"\n{STEP_MARKER}", *solution_stops(question_marker))
+
+
+def cut_solution(sample: Completion, question_marker: str, before: str = "") -> Passage:
+    """Cut a sample after its final answer or before an invented next question.
+
+    `before` is the solution so far, whose last line the sample may be completing.
+    """
+    text = before + sample.text
+    ends = [line.end()] if (line := _ANSWER_LINE.search(text)) else []
+    if question_marker and (at := f"\n{text}".find(f"\n{question_marker}")) >= 0:
+        ends.append(at)
+    if ends or sample.ending == "eos":
+        # Without its trailing whitespace, the same last step is one candidate however it ended.
+        return Passage(text[len(before) : min(ends, default=None)].rstrip(), finished=True)
+    return Passage(sample.text, finished=False, cut_short=sample.ending == "length")
+
+
+def cut_step(sample: Completion, question_marker: str, before: str) -> Passage:
+    """Cut a sample to its first step."""
+    solution = cut_solution(sample, question_marker, before)
+    if not (boundary := _NEXT_STEP.search(solution.text)):
+        return solution
+    text = solution.text[: boundary.start()] + ("\n" if boundary["inline"] else "")
+    finished = bool(_ANSWER_LINE.search(before + text))
+    return Passage(text.rstrip() if finished else text, finished)

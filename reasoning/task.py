@@ -1,0 +1,41 @@
+"""What a method is handed, and what it hands back."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from cobeam.reasoning.models import Model
+from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.trail import Event
+
+Equivalence = Callable[[str, str], Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One problem, without its gold answer, and the means to work on it."""
+
+    problem_id: str
+    question: str
+    prompt: Prompt
+    models: Sequence[Model]
+    equivalent: Equivalence
+    run_seed: int
+    trail: list[Event] = field(default_factory=list)
+
+    @property
+    def prompt_text(self) -> str:
+        return self.prompt.render(self.question)
+
+    def seed(self, *place: int | str) -> int:
+        """A seed for one draw, which depends on nothing but its place in the run."""
+        key = json.dumps([self.run_seed, self.problem_id, *place]).encode()
+        return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest()) >> 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    answer: str | None
+    truncated: bool

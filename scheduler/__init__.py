@@ -1,0 +1,1 @@
+"""Turns a request for a run into stored jobs and queue messages."""

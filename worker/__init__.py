@@ -1,0 +1,1 @@
+"""Holds the models and works through the queue."""

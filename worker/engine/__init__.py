@@ -1,0 +1,1 @@
+"""Runs local models for many problems at once, computing shared text once."""
