@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Ending = Literal["stop", "eos", "length"]
+from cobeam.reasoning.halts import Halt
+
+Ending = Literal["stop", "eos", "length", "halt"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,9 @@ class Sampling:
     top_p: float = 1.0
     seed: int = 0
     stop: tuple[str, ...] = ()
+    confidence_top_k: int = 0  # If set, report minus the mean of so many top log-probabilities.
+    halt: Halt | None = None
+    resume: "Completion | None" = None  # A halted sample, which goes on as if it had not halted.
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Completion:
     text: str
     tokens: int
     ending: Ending
+    token_ids: Sequence[int] = ()
+    confidences: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,28 @@ class Model(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def context(self) -> int: ...
+
+    def split(self, text: str) -> list[str]:
+        """The text of each token."""
+
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         """Continue `prefix` once for each sampling."""
 
     async def score(self, prefix: str, texts: Sequence[str]) -> list[Likelihood | None]:
         """Score each text after `prefix`; None if it has no tokens or overruns the context."""
 
-    def retain(self, prefixes: Sequence[str]) -> None:
-        """Hint that only these texts will be continued, so the rest can leave the cache."""
+    def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]] = ((),)) -> None:
+        """Hint that only these texts, with these tokens after them, need stay in the cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    probability: float  # That two traces reach the same answer.
+    tokens: int = 0
+    cut: bool = False  # A trace was shortened to fit the judge.
+
+
+class PairJudge(Protocol):
+    async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]: ...

@@ -1,5 +1,6 @@
-"""Prompt templates: text files with a `{question}` in them."""
+"""Prompt templates: text files with placeholders in them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +13,7 @@ PLACEHOLDER = "{question}"
 @dataclass(frozen=True)
 class Prompt:
     template: str
+    chat: bool = False  # The template is a whole conversation, in a model's chat format.
 
     @property
     def preamble(self) -> str:
@@ -21,13 +23,18 @@ class Prompt:
     @property
     def question_marker(self) -> str:
         """What stands before a question on its line, such as "Question:". May be empty."""
-        return self.preamble.rpartition("\n")[2].strip()
+        return "" if self.chat else self.preamble.rpartition("\n")[2].strip()
+
+    @property
+    def reply_opening(self) -> str:
+        """Reasoning models' chat templates start the reply, with a tag that it then lacks."""
+        return "<think>" if self.template.rstrip().endswith("<think>") else ""
 
     def render(self, question: str) -> str:
         return self.template.replace(PLACEHOLDER, question)
 
 
-def load_prompt(source: str) -> Prompt:
+def load_template(source: str, placeholders: Sequence[str] = (PLACEHOLDER,)) -> str:
     """Read the built-in prompt of that name, or else the file at that path."""
     built_in = {
         entry.name.removesuffix(".txt"): entry
@@ -43,7 +50,8 @@ def load_prompt(source: str) -> Prompt:
         ) from error
     except UnicodeDecodeError as error:
         raise InputError(f"prompt {source} is not UTF-8 text; save it as UTF-8") from error
-    if text.count(PLACEHOLDER) != 1:
-        raise InputError(f"prompt {source} must contain {PLACEHOLDER} exactly once")
+    for placeholder in placeholders:
+        if text.count(placeholder) != 1:
+            raise InputError(f"prompt {source} must contain {placeholder} exactly once")
     # The answer starts on a fresh line, however the editor ended the file.
-    return Prompt(text.rstrip() + "\n")
+    return text.rstrip() + "\n"

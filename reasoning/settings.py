@@ -1,5 +1,8 @@
 """Settings that several methods share."""
 
+from collections.abc import Callable
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -13,3 +16,16 @@ class Settings(BaseModel):
 class SamplingSettings(Settings):
     temperature: float = Field(0.6, ge=0, description="Sampling temperature; 0 is greedy")
     top_p: float = Field(0.9, gt=0, le=1, description="Probability mass to sample from")
+
+
+class TraceSettings(Settings):
+    chat: bool = Field(False, description="Send the prompt through the model's chat template")
+
+
+class VotingSettings(TraceSettings, SamplingSettings):
+    traces: int = Field(16, ge=1, le=4096, description="Traces to sample, at most")
+
+
+def following(setting: str, rule: Callable[[Any], Any]) -> Callable[[dict[str, Any]], Any]:
+    """A default that depends on an earlier setting."""
+    return lambda earlier: rule(earlier[setting])

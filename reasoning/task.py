@@ -5,8 +5,10 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from cobeam.reasoning.models import Model
+from cobeam.reasoning.answers import Kind, extract_answer
+from cobeam.reasoning.models import Model, PairJudge
 from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.trail import Event
 
 Equivalence = Callable[[str, str], Awaitable[bool]]
@@ -22,11 +24,17 @@ class Task:
     models: Sequence[Model]
     equivalent: Equivalence
     run_seed: int
+    kind: Kind = "number"
+    judge: PairJudge | None = None
+    recording: Recording | None = None  # In replay, the traces to use instead of a model's.
     trail: list[Event] = field(default_factory=list)
 
     @property
     def prompt_text(self) -> str:
         return self.prompt.render(self.question)
+
+    def answer_in(self, solution: str, truncated: bool) -> str | None:
+        return extract_answer(self.prompt.reply_opening + solution, self.kind, truncated=truncated)
 
     def seed(self, *place: int | str) -> int:
         """A seed for one draw, which depends on nothing but its place in the run."""

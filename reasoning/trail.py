@@ -1,8 +1,9 @@
 """The events that a method records as it works."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Likelihood
 from cobeam.reasoning.repetition import Repetition
 
@@ -52,6 +53,57 @@ class Trace:
     tokens: int
     finished: bool
     answer: str | None
+    stopped: bool = False  # Halted by the method, rather than ended or cut off by a limit.
+    confidences: Sequence[float] = ()
 
 
-Event = Candidate | Round | Choice | Trace
+@dataclass(frozen=True)
+class Destination:
+    """The answer that a trace reached or would have. Equivalent answers share a group."""
+
+    index: int
+    answer: str | None
+    group: int | None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a paused trace said when asked for its answer, the cue included."""
+
+    index: int
+    text: str
+    answer: str | None
+
+
+@dataclass(slots=True)  # Not frozen, which is slower to build: there can be 100,000 of these.
+class Judgement:
+    index: int
+    other: int
+    probability: float
+    same: bool
+    tokens: int
+    cut: bool
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """How a trace came to be in its cluster."""
+
+    index: int
+    paused_characters: int
+    signature: int | None
+    candidates: tuple[int, ...]
+    fell_back: bool | None
+    cluster: int
+    at_cap: bool
+
+
+@dataclass(frozen=True)
+class Vote:
+    index: int
+    weight: float
+
+
+SearchEvent = Candidate | Round | Choice
+TraceEvent = Trace | Destination | Probe | Judgement | Assignment | Vote
+Event = SearchEvent | TraceEvent | Cost  # A cost here is one that no model can count by itself.

@@ -7,8 +7,17 @@ from typing import Any
 from pydantic import ValidationError
 
 from cobeam.reasoning.errors import InputError, unknown
-from cobeam.reasoning.methods import cbs, greedy, self_consistency
-from cobeam.reasoning.settings import Settings
+from cobeam.reasoning.methods import (
+    adaptive_consistency,
+    cbs,
+    deepconf,
+    esc,
+    greedy,
+    prune,
+    self_consistency,
+)
+from cobeam.reasoning.pruning.settings import PruneSettings
+from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 
 
@@ -19,6 +28,11 @@ class Method:
     settings: type[Settings]
     solve: Callable[[Task, Any], Awaitable[Outcome]]
     ensemble: bool = False
+    needs_confidences: bool = False
+
+    @property
+    def replays(self) -> bool:
+        return issubclass(self.settings, VotingSettings)
 
     def resolve(self, given: Mapping[str, object], defaults: Mapping[str, object]) -> Settings:
         """Check the user's settings, and lay them over those of `defaults` that apply."""
@@ -45,12 +59,32 @@ METHODS = {
             cbs.solve,
             ensemble=True,
         ),
-        Method("greedy", "One trace of the most probable tokens", Settings, greedy.solve),
+        Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),
         Method(
             "self-consistency",
             "A majority vote over sampled traces",
             self_consistency.SelfConsistencySettings,
             self_consistency.solve,
+        ),
+        Method(
+            "prune",
+            "Pause the traces, cluster them, and finish only a few of the largest cluster",
+            PruneSettings,
+            prune.solve,
+        ),
+        Method(
+            "adaptive-consistency",
+            "Sample until one answer is very likely to stay ahead",
+            adaptive_consistency.AdaptiveSettings,
+            adaptive_consistency.solve,
+        ),
+        Method("esc", "Sample in windows until one is unanimous", esc.EscSettings, esc.solve),
+        Method(
+            "deepconf",
+            "Stop traces that lose confidence, and weigh the votes of the rest",
+            deepconf.DeepConfSettings,
+            deepconf.solve,
+            needs_confidences=True,
         ),
     )
 }

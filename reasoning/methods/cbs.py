@@ -10,7 +10,6 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from cobeam.reasoning.answers import extract_answer
 from cobeam.reasoning.models import Likelihood, Model, Sampling
 from cobeam.reasoning.quotas import draw_quotas, even_quotas
 from cobeam.reasoning.repetition import find_repetition
@@ -110,7 +109,7 @@ async def solve(task: Task, settings: CbsSettings) -> Outcome:
     task.trail.append(Choice(tuple(step.number for step in best.steps)))
     # Models that had room but nothing to add have ended their solution, not been cut off.
     truncated = not (best.finished or ran_dry)
-    return Outcome(best.text, extract_answer(best.text, truncated=truncated), truncated)
+    return Outcome(best.text, task.answer_in(best.text, truncated), truncated)
 
 
 async def propose(

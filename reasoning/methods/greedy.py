@@ -1,10 +1,12 @@
 """One trace that always takes the most probable token."""
 
-from cobeam.reasoning.settings import Settings
+from cobeam.reasoning.models import Sampling
+from cobeam.reasoning.settings import TraceSettings
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces import draw_traces
+from cobeam.reasoning.traces.live import LiveTraces
 
 
-async def solve(task: Task, settings: Settings) -> Outcome:
-    (trace,) = await draw_traces(task, [0], settings.max_tokens, temperature=0, top_p=1)
+async def solve(task: Task, settings: TraceSettings) -> Outcome:
+    (trace,) = await LiveTraces(task, 1, Sampling(settings.max_tokens)).draw([0])
+    task.trail.append(trace)
     return Outcome(trace.text, trace.answer, truncated=not trace.finished)

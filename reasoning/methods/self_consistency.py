@@ -2,18 +2,18 @@
 
 from pydantic import Field
 
-from cobeam.reasoning.settings import SamplingSettings
+from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces import draw_traces
+from cobeam.reasoning.traces.session import open_traces
 from cobeam.reasoning.voting import vote
 
 
-class SelfConsistencySettings(SamplingSettings):
-    traces: int = Field(16, ge=1, le=4096, description="Traces to sample")
+class SelfConsistencySettings(VotingSettings):
+    confidence_top_k: int = Field(
+        20, ge=0, le=100, description="Stores token confidences for replaying deepconf; 0 does not"
+    )
 
 
 async def solve(task: Task, settings: SelfConsistencySettings) -> Outcome:
-    traces = await draw_traces(
-        task, range(settings.traces), settings.max_tokens, settings.temperature, settings.top_p
-    )
-    return await vote(traces, task.equivalent)
+    async with open_traces(task, settings, settings.confidence_top_k) as source:
+        return await vote(task, await source.draw(range(source.count)))

@@ -1,0 +1,34 @@
+"""What a problem cost, in the same units for every method."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Cost:
+    generated_tokens: int = 0
+    scored_tokens: int = 0
+    distinct_tokens: int = 0  # Nodes of the problem's token trees, beyond the shared preamble.
+    computed_tokens: int = 0  # Really fed through a model; depends on the cache and the batch.
+    unpruned_tokens: int = 0  # What finishing every trace would have generated.
+    judge_prompts: int = 0
+    judge_tokens: int = 0
+    seconds: float = 0.0  # The problem's share, by tokens, of the forward passes that it was in.
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+def count_nodes(sequences: Iterable[Any]) -> int:
+    """The size of the sequences' prefix tree."""
+    # In sorted order, each sequence adds what it does not share with the one before.
+    pairs = pairwise([(), *sorted(sequences)])
+    return sum(len(sequence) - shared_length(before, sequence) for before, sequence in pairs)
+
+
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of the longest prefix that both sequences have."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))

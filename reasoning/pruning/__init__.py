@@ -1,0 +1,1 @@
+"""The parts of pruned trace generation: sketches, gates, judges and clustering."""

@@ -1,0 +1,51 @@
+"""A language model as a pairwise judge, read from the probabilities of two labels."""
+
+import math
+import re
+from asyncio import gather
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cobeam.reasoning.models import Comparison, Model
+
+PLACEHOLDERS = ("{first}", "{second}")
+
+_BOUNDARY_TOKENS = 16  # For opening tokens, and for merges where the parts meet.
+
+
+@dataclass(frozen=True)
+class CausalJudge:
+    model: Model
+    template: str
+    same_label: str
+    different_label: str
+
+    async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
+        """A trace that does not fit keeps its end, and its comparisons say that it was cut."""
+        labels = [self.same_label, self.different_label]
+        fixed = len(self.model.split(self._render("", "") + "".join(labels))) + _BOUNDARY_TOKENS
+        room = (self.model.context - fixed) // 2
+        if room < 1:
+            raise ValueError(f"the judge's template fills the context of {self.model.name}")
+        fitted = {text: "".join(self.model.split(text)[-room:]) for pair in pairs for text in pair}
+
+        async def ask(first: str, second: str) -> Comparison:
+            prompt = self._render(fitted[first], fitted[second])
+            same, different = await self.model.score(prompt, labels)
+            if same is None or different is None:
+                raise ValueError(f"the judge {self.model.name} could not score its labels")
+            odds = same.log_probability - different.log_probability
+            return Comparison(
+                probability=(1 + math.tanh(odds / 2)) / 2,  # A sigmoid that cannot overflow.
+                tokens=len(self.model.split(prompt)) + same.tokens + different.tokens,
+                cut=(fitted[first], fitted[second]) != (first, second),
+            )
+
+        comparisons = await gather(*(ask(*pair) for pair in pairs))
+        self.model.retain([])
+        return comparisons
+
+    def _render(self, first: str, second: str) -> str:
+        """In one pass, so that a trace which mentions a placeholder stays as it is."""
+        texts = dict(zip(PLACEHOLDERS, (first, second), strict=True))
+        return re.sub("|".join(map(re.escape, texts)), lambda found: texts[found[0]], self.template)

@@ -1,0 +1,96 @@
+"""The settings of `prune`. The papers' symbols are in brackets."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from cobeam.reasoning.halts import Halt, TokenLimit, WordLimit
+from cobeam.reasoning.settings import VotingSettings, following
+
+PROBE, ORACLE = "probe", "oracle"
+SIGNATURE_BITS = 64
+
+_REASONING_WORDS = (
+    "wait,thus,since,therefore,hence,because,so,but,however,alternatively,"
+    "hmm,maybe,perhaps,actually"
+)
+
+
+class PauseSettings(BaseModel):
+    pause_by: Literal["tokens", "words"] = Field("tokens", description="tokens, or reasoning words")
+    pause_tokens: int = Field(500, ge=1, description="Length at which traces pause")
+    pause_words: int = Field(25, ge=1, description="Reasoning words through which traces pause")
+    reasoning_words: str = Field(
+        _REASONING_WORDS, pattern=r"^ *\w+( *, *\w+)* *$", description="Separated by commas"
+    )
+
+    @property
+    def pause(self) -> Halt:
+        if self.pause_by == "tokens":
+            return TokenLimit(self.pause_tokens)
+        words = frozenset(word.strip() for word in self.reasoning_words.lower().split(","))
+        return WordLimit(words, self.pause_words)
+
+
+class PruneSettings(PauseSettings, VotingSettings):
+    judge: str = Field(PROBE, description="probe, oracle, or a causal model or trained classifier")
+    gate: Literal["sketch", "none", "random", "fixed"] = Field(
+        default_factory=following("judge", lambda judge: "none" if judge == PROBE else "sketch"),
+        description="sketch, none, random or fixed; sketch unless the judge is probe",
+    )
+    suffix: Literal["paused", "finished"] = Field(
+        "paused", description="Sketch the paused traces, or the finished ones (saves no tokens)"
+    )
+    finish_traces: int = Field(
+        default_factory=following("traces", lambda traces: min(48, -(-traces // 4))),
+        ge=1,
+        description="Finished of the largest cluster [K2]; a quarter of the traces, at most 48",
+    )
+    fallback_traces: int = Field(
+        default_factory=following("traces", lambda traces: min(64, -(-traces // 3))),
+        ge=1,
+        description="Finished if no two traces agree [K3]; a third of the traces, at most 64",
+    )
+    comparisons: int = Field(10, ge=1, description="Members compared in each cluster [K1]")
+    gated_comparisons: int = Field(3, ge=1, description="The reduced budget [K1 fast]")
+    join_threshold: float = Field(
+        0.5, ge=0, lt=1, description="Share of verdicts above which a trace joins a cluster [tau]"
+    )
+    max_clusters: int = Field(32, ge=1, description="Limit of clusters [K]")
+    bands: int = Field(8, ge=1, description="Bands of a signature [B]; more match more often")
+    representatives: int = Field(5, ge=1, description="Members of a cluster that are indexed [R]")
+    suffix_words: int = Field(30, ge=1, description="Last words that are sketched")
+    gram_sizes: str = Field(
+        "3,5,7", pattern=r"^[1-9]\d?(,[1-9]\d?)*$", description="Lengths of the character n-grams"
+    )
+    judge_threshold: float = Field(
+        0.5, ge=0, lt=1, description="Probability above which a verdict is 'same'"
+    )
+    judge_template: str = Field(
+        "judge", description="A causal judge's prompt: a file with {first} and {second}"
+    )
+    same_label: str = Field("identical", min_length=1, description="A causal judge's yes")
+    different_label: str = Field("not identical", min_length=1, description="A causal judge's no")
+    probe_cue: str = Field(
+        "", description="Appended to a paused trace to get its answer; empty suits the prompt"
+    )
+    probe_tokens: int = Field(20, ge=1, description="Limit of a probe's reply")
+
+    @property
+    def judge_model(self) -> str | None:
+        return None if self.judge in (PROBE, ORACLE) else self.judge
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if SIGNATURE_BITS % self.bands:
+            raise ValueError(f"bands ({self.bands}) must divide {SIGNATURE_BITS}")
+        if self.judge == PROBE and self.gate != "none":
+            raise ValueError(
+                f"gate={self.gate} needs a pairwise judge: the probe asks each trace once, so "
+                "there is nothing to gate; set judge to a model, or to oracle in replay"
+            )
+        if self.same_label.startswith(self.different_label) or self.different_label.startswith(
+            self.same_label
+        ):
+            raise ValueError("neither of same_label and different_label may begin with the other")
+        return self

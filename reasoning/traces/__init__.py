@@ -1,0 +1,1 @@
+"""Where whole-trace methods get their traces: from a model, or from a stored run."""

@@ -1,0 +1,63 @@
+"""Traces that a model writes as they are asked for."""
+
+from dataclasses import replace
+from statistics import fmean
+
+from cobeam.reasoning.halts import Halt
+from cobeam.reasoning.models import Completion, Sampling
+from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
+from cobeam.reasoning.task import Task
+from cobeam.reasoning.traces.source import TraceSource
+from cobeam.reasoning.trail import Trace
+
+
+class LiveTraces(TraceSource):
+    """A trace's seed depends on its index alone, so every method sees the same traces."""
+
+    def __init__(self, task: Task, count: int, sampling: Sampling) -> None:
+        super().__init__(count)
+        self._task, self._model = task, task.models[0]
+        self._sampling = replace(sampling, stop=solution_stops(task.prompt.question_marker))
+        self._halted: dict[int, Completion] = {}
+
+    def unpruned_length(self) -> int:
+        """An estimate: a trace that did not end is taken to be as long as those that did."""
+        traces = self.drawn.values()
+        usual = fmean([trace.tokens for trace in traces if not trace.stopped] or [0])
+        drawn = sum(max(t.tokens, usual) if t.stopped else t.tokens for t in traces)
+        return round(drawn + usual * (self.count - len(traces)))
+
+    async def _advance(self, indices: list[int], halt: Halt | None) -> list[Trace]:
+        prompt = self._task.prompt_text
+        resumed = {index: self._halted[index] for index in indices if index in self._halted}
+        self._model.retain([prompt], [(), *(sample.token_ids for sample in resumed.values())])
+        samplings = [
+            replace(
+                self._sampling,
+                seed=self._task.seed(self._model.name, index),
+                halt=halt,
+                resume=resumed.get(index),
+            )
+            for index in indices
+        ]
+        samples = dict(zip(indices, await self._model.generate(prompt, samplings), strict=True))
+        self._halted = {index: s for index, s in samples.items() if s.ending == "halt"}
+        return [self._trace(index, sample) for index, sample in samples.items()]
+
+    def _trace(self, index: int, sample: Completion) -> Trace:
+        if self._task.prompt.chat:  # A reply is over when the model says so, not at a phrase.
+            solution = Passage(sample.text, finished=sample.ending == "eos")
+        else:
+            solution = cut_solution(sample, self._task.prompt.question_marker)
+        stopped = sample.ending == "halt" and not solution.finished
+        answer = None if stopped else self._task.answer_in(solution.text, not solution.finished)
+        return Trace(
+            index,
+            self._model.name,
+            solution.text,
+            sample.tokens,
+            solution.finished,
+            answer,
+            stopped,
+            sample.confidences,
+        )

@@ -1,0 +1,46 @@
+"""Opens a problem's traces for a method, and writes them to the trail when it is done."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cobeam.reasoning.cost import Cost, count_nodes
+from cobeam.reasoning.models import Sampling
+from cobeam.reasoning.settings import VotingSettings
+from cobeam.reasoning.task import Task
+from cobeam.reasoning.traces.live import LiveTraces
+from cobeam.reasoning.traces.recorded import RecordedTraces
+from cobeam.reasoning.traces.source import TraceSource
+from cobeam.reasoning.trail import Destination
+from cobeam.reasoning.voting import group_answers
+
+
+@asynccontextmanager
+async def open_traces(
+    task: Task, settings: VotingSettings, confidence_top_k: int = 0
+) -> AsyncIterator[TraceSource]:
+    source: TraceSource
+    if task.recording:
+        source = RecordedTraces(task.recording, settings.traces, settings.max_tokens)
+    else:
+        sampling = Sampling(
+            settings.max_tokens,
+            settings.temperature,
+            settings.top_p,
+            confidence_top_k=confidence_top_k,
+        )
+        source = LiveTraces(task, settings.traces, sampling)
+    yield source
+    task.trail.extend(source.drawn.values())
+    await _record_destinations(task, source)
+    task.trail.append(Cost(unpruned_tokens=source.unpruned_length()))
+    if task.recording:  # No model counted the tree that these traces would have made.
+        split = task.recording.split
+        nodes = count_nodes(split(trace.text) for trace in source.drawn.values())
+        task.trail.append(Cost(distinct_tokens=len(split(task.question)) + nodes))
+
+
+async def _record_destinations(task: Task, source: TraceSource) -> None:
+    wholes = [whole for index in source.drawn if (whole := source.complete(index))]
+    groups = await group_answers([whole.answer for whole in wholes], task.equivalent)
+    for whole, group in zip(wholes, groups, strict=True):
+        task.trail.append(Destination(whole.index, whole.answer, group))

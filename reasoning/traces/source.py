@@ -1,0 +1,38 @@
+"""What live and recorded traces have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from cobeam.reasoning.halts import Halt
+from cobeam.reasoning.trail import Trace
+
+
+class TraceSource(ABC):
+    """Up to `count` traces of one problem, each drawn only as far as it is asked for."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.drawn: dict[int, Trace] = {}
+
+    async def draw(self, indices: Iterable[int], halt: Halt | None = None) -> list[Trace]:
+        """Start these traces, and take each to `halt` or to its end."""
+        traces = await self._advance(list(indices), halt)
+        self.drawn |= {trace.index: trace for trace in traces}
+        return traces
+
+    async def finish(self, indices: Iterable[int]) -> list[Trace]:
+        """Take these drawn traces to their ends. All other halted traces are given up."""
+        wanted = list(indices)
+        await self.draw(index for index in wanted if self.drawn[index].stopped)
+        return [self.drawn[index] for index in wanted]
+
+    def complete(self, index: int) -> Trace | None:
+        """The whole of a drawn trace, where that is known. Only for oracles and measurement."""
+        return None if self.drawn[index].stopped else self.drawn[index]
+
+    @abstractmethod
+    def unpruned_length(self) -> int:
+        """The length of all `count` traces, had each been taken to its end."""
+
+    @abstractmethod
+    async def _advance(self, indices: list[int], halt: Halt | None) -> list[Trace]: ...
