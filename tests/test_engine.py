@@ -1,0 +1,228 @@
+"""The engine against plain transformers, on tiny random models."""
+
+import asyncio
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import pytest
+import torch
+
+from cobeam.reasoning.models import Sampling
+from cobeam.worker.engine import attention
+from cobeam.worker.engine.engine import Engine
+from cobeam.worker.engine.network import Network
+from tests import tiny
+from tests.servers import wait_until
+
+PREAMBLE = "Solve each problem step by step, and end with the final answer.\nQuestion:"
+PROMPTS = [f"{PREAMBLE} {'What is ' * n}{n} * 35?\nAnswer:\nStep 1: The shel" for n in range(1, 9)]
+STEPS = ["ves start with 210 books.\n", "ves start with 6 * 35.\n", "f", " is 75.\nStep 2: " * 40]
+SAMPLINGS = [Sampling(24, 1.0, 0.9, seed) for seed in range(6)]
+LONGROPE = {
+    "rope_type": "longrope",
+    "short_factor": [1.0] * 4,
+    "long_factor": [3.0] * 4,
+    "original_max_position_embeddings": 50,
+}
+
+
+@contextmanager
+def engine_for(architecture="llama", family="bytes", slots=None, context=1024, **overrides):
+    network = Network("m", *tiny.build(architecture, family, **overrides), context)
+    budget = slots * network.fitness.bytes_per_token if slots else 2**26
+    with closing(Engine([network], budget)) as engine:
+        yield engine
+
+
+async def work(engine, prompt):
+    with engine.lend(["m"], PREAMBLE) as (model,):
+        samples = await model.generate(prompt, SAMPLINGS)
+        scores = await model.score(prompt, [sample.text for sample in samples] + STEPS[:3])
+    return samples, [score and score.perplexity for score in scores], model.cost()
+
+
+def work_together(engine, prompts):
+    async def together():
+        return await asyncio.gather(*(work(engine, p) for p in prompts), return_exceptions=True)
+
+    return asyncio.run(together())
+
+
+def assert_same_work(found, expected):
+    for (samples, scores, cost), (same, close, price) in zip(found, expected, strict=True):
+        assert samples == same
+        assert scores == pytest.approx(close, rel=1e-4)
+        assert cost.distinct_tokens == price.distinct_tokens
+
+
+@pytest.fixture(scope="module")
+def one_at_a_time():
+    with engine_for() as engine:
+        return [asyncio.run(work(engine, prompt)) for prompt in PROMPTS]
+
+
+@pytest.mark.parametrize("family", ["bytes", "pieces"])
+@pytest.mark.parametrize(
+    ("architecture", "overrides", "path"),
+    [
+        *((name, {}, "tree") for name in ("llama", "mistral", "gemma2", "qwen3", "gpt2")),
+        ("lfm2", {}, "plain"),
+        ("phi3", {"rope_parameters": LONGROPE, "original_max_position_embeddings": 50}, "plain"),
+    ],
+)
+def test_scores_and_greedy_text_equal_plain_transformers(architecture, overrides, path, family):
+    reference = tiny.build(architecture, family, **overrides)
+    with (
+        engine_for(architecture, family, **overrides) as engine,
+        engine.lend(["m"], PREAMBLE) as (model,),
+    ):
+        assert engine.networks["m"].path == path
+        for prompt in PROMPTS[:2]:
+            (greedy,) = asyncio.run(model.generate(prompt, [Sampling(40)]))
+            if architecture != "phi3":
+                assert greedy.text == tiny.plain_greedy(*reference, prompt, 40)
+            texts = [*STEPS, greedy.text]
+            for text, score in zip(texts, asyncio.run(model.score(prompt, texts)), strict=True):
+                expected = tiny.plain_perplexity(*reference, prompt, text)
+                assert (score.tokens, score.perplexity) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_plain_path_recomputes_when_longrope_switches():
+    overrides = {"rope_parameters": LONGROPE, "original_max_position_embeddings": 50}
+    model, words = tiny.build("phi3", **overrides)
+    tokens = words.encode(PREAMBLE)
+    start = len(tokens)
+    assert start < 50
+    for _ in range(60 - start):
+        tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
+    with engine_for("phi3", **overrides) as engine, engine.lend(["m"], "") as (handle,):
+        (greedy,) = asyncio.run(handle.generate(PREAMBLE, [Sampling(60 - start)]))
+        assert greedy.text == engine.networks["m"].vocabulary.decode_from(tokens, start)
+
+
+def test_on_the_plain_path_samples_that_leave_do_not_disturb_the_rest():
+    samplings = [replace(each, max_tokens=3 + 5 * each.seed % 17) for each in SAMPLINGS]
+    with engine_for("lfm2") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        alone = [asyncio.run(model.generate(PROMPTS[0], [each]))[0] for each in samplings]
+        assert asyncio.run(model.generate(PROMPTS[0], samplings)) == alone
+
+
+def test_batching_problems_changes_nothing(one_at_a_time):
+    with engine_for() as engine:
+        assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gemma2"])
+def test_stacking_tiles_as_on_a_gpu_takes_one_call_a_layer(architecture, monkeypatch):
+    with engine_for(architecture) as engine:
+        expected = work_together(engine, PROMPTS)
+    with engine_for(architecture) as engine:
+        engine.runners["m"].stack_together = True
+        attend, stacks, passes = attention._attend, [], []
+        monkeypatch.setattr(attention, "_attend", lambda *a: stacks.append(a[0]) or attend(*a))
+        engine.networks["m"].model.register_forward_hook(lambda *_: passes.append(1))
+        assert_same_work(work_together(engine, PROMPTS), expected)
+    assert len(stacks) == 2 * len(passes)
+    assert max(len(stack.rows) for stack in stacks) > 1
+
+
+def test_a_small_budget_costs_recomputation_and_changes_nothing(one_at_a_time):
+    with engine_for(slots=160) as engine:
+        found = work_together(engine, PROMPTS)
+    assert_same_work(found, one_at_a_time)
+    computed = [sum(cost.computed_tokens for *_, cost in run) for run in (found, one_at_a_time)]
+    assert computed[0] > computed[1]
+
+
+def test_a_trace_larger_than_the_cache_fails_and_says_so():
+    with engine_for(slots=60) as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        with pytest.raises(MemoryError, match="--cache-gb"):
+            asyncio.run(model.generate(PREAMBLE, [Sampling(200)]))
+        assert asyncio.run(model.generate(PREAMBLE, [Sampling(3)]))[0].tokens == 3
+
+
+def test_shared_text_is_computed_once_and_only_the_preamble_outlives_a_problem():
+    words = tiny.tokenizer("bytes")
+    preamble, prompt = len(words.encode(PREAMBLE)), len(words.encode(PROMPTS[0]))
+    with engine_for() as engine:
+        for cached in (0, preamble):
+            with engine.lend(["m"], PREAMBLE) as (model,):
+                asyncio.run(model.generate(PROMPTS[0], [Sampling(10)] * 5))
+            cost = model.cost()
+            assert cost.generated_tokens == 50
+            assert cost.distinct_tokens == prompt - preamble + 10
+            assert cost.computed_tokens == prompt - cached + 9
+            wait_until(lambda: engine.runners["m"].tree.size == preamble)
+
+
+def test_scoring_again_computes_nothing():
+    with engine_for() as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        first = asyncio.run(model.score(PROMPTS[0], STEPS)), model.cost().computed_tokens
+        assert (asyncio.run(model.score(PROMPTS[0], STEPS)), model.cost().computed_tokens) == first
+
+
+def test_a_stop_string_can_end_inside_a_token():
+    with engine_for(family="pieces") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        (whole,) = asyncio.run(model.generate(PROMPTS[0], [Sampling(30)]))
+        stops = [whole.text[end - 3 : end] for end in range(3, 30)]
+        cut = asyncio.run(model.generate(PROMPTS[0], [Sampling(30, stop=(s,)) for s in stops]))
+    assert [c.text for c in cut] == [whole.text[: whole.text.index(s) + 3] for s in stops]
+    assert {c.ending for c in cut} == {"stop"}
+
+
+def test_the_context_cuts_generation_and_refuses_scoring():
+    length = len(tiny.tokenizer("bytes").encode(PROMPTS[0]))
+    with engine_for("gpt2", context=length + 4) as engine, engine.lend(["m"], "") as (model,):
+        (cut,) = asyncio.run(model.generate(PROMPTS[0], [Sampling(99)]))
+        (none,) = asyncio.run(model.generate(PROMPTS[7], [Sampling(99)]))
+        scores = asyncio.run(model.score(PROMPTS[0], ["", STEPS[3], "f"]))
+    assert [(s.tokens, s.ending) for s in (cut, none)] == [(4, "length"), (0, "length")]
+    assert [score is None for score in scores] == [True, True, False]
+
+
+def test_a_problem_that_breaks_a_pass_fails_alone():
+    with engine_for() as engine:
+        expected = work_together(engine, PROMPTS[:2])
+        poison = tiny.tokenizer("bytes").encode("~")[0]
+
+        def spoil(_module, inputs, output):
+            # Only where the prompt has it, three in a row: a random model also samples it.
+            ids = inputs[0][0] == poison
+            return output * torch.nan if (ids[2:] & ids[1:-1] & ids[:-2]).any() else output
+
+        engine.networks["m"].model.get_input_embeddings().register_forward_hook(spoil)
+        first, spoilt, second = work_together(engine, [PROMPTS[0], f"{PREAMBLE}~~~", PROMPTS[1]])
+    assert isinstance(spoilt, FloatingPointError)
+    assert_same_work([first, second], expected)
+
+
+def test_a_cancelled_call_leaves_the_engine():
+    async def give_up(model):
+        endless = [Sampling(900, 1.0, 1.0, seed) for seed in range(8)]
+        call = asyncio.create_task(model.generate(PROMPTS[0], endless))
+        while not model.cost().computed_tokens:
+            await asyncio.sleep(0.001)
+        call.cancel()
+
+    with engine_for(eos_token_id=None) as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        asyncio.run(give_up(model))
+        wait_until(lambda: not engine.runners["m"].busy)
+        assert model.cost().computed_tokens < 900
+
+
+def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong_mask, caplog):
+    reference = tiny.build("gemma2")
+    with engine_for("gemma2") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+        (score,) = asyncio.run(model.score(PROMPTS[0], STEPS[:1]))
+    assert "m takes the slower plain path: the token tree differs" in caplog.text
+    _, expected = tiny.plain_perplexity(*reference, PROMPTS[0], STEPS[0])
+    assert score.perplexity == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_agrees_with_the_cpu(one_at_a_time):
+    model, words = tiny.build("llama")
+    network = Network("m", model.cuda(), words, 1024)
+    assert network.path == "tree"
+    with closing(Engine([network], 2**26)) as engine:
+        assert_same_work(work_together(engine, PROMPTS), one_at_a_time)

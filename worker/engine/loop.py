@@ -1,0 +1,46 @@
+"""The thread that owns one device. Everything that touches a runner happens on it."""
+
+import time
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Thread
+
+import torch
+
+from cobeam.worker.engine.requests import Runner
+
+
+class DeviceLoop:
+    def __init__(self, runners: Sequence[Runner]) -> None:
+        self._runners = runners
+        self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._step_started: float | None = None
+        self._thread = Thread(target=self._run, name="engine", daemon=True)
+        self._thread.start()
+
+    @property
+    def seconds_in_step(self) -> float:
+        """How long the current step has taken; it grows without end if the device hangs."""
+        started = self._step_started
+        return 0.0 if started is None else time.monotonic() - started
+
+    def call(self, action: Callable[[], None]) -> None:
+        """Run `action` between two steps."""
+        self._inbox.put(action)
+
+    def close(self) -> None:
+        self._inbox.put(None)
+        self._thread.join()
+
+    @torch.inference_mode()
+    def _run(self) -> None:
+        while True:
+            for runner in self._runners:
+                while not self._inbox.empty() or not any(each.busy for each in self._runners):
+                    if (action := self._inbox.get()) is None:
+                        return
+                    action()
+                if runner.busy:
+                    self._step_started = time.monotonic()
+                    runner.step()
+                    self._step_started = None

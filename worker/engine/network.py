@@ -1,0 +1,43 @@
+"""A loaded model, checked and ready to be given a runner."""
+
+import logging
+from typing import Any
+
+from transformers import PreTrainedModel
+
+from cobeam.worker.engine.architecture import caps_attention
+from cobeam.worker.engine.devices import step_tokens
+from cobeam.worker.engine.parity import assess
+from cobeam.worker.engine.plain_runner import PlainRunner
+from cobeam.worker.engine.requests import Runner
+from cobeam.worker.engine.tree_runner import TreeRunner
+from cobeam.worker.engine.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+
+class Network:
+    def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
+        self.name = name
+        self.model = model.eval()
+        self.context = context
+        self.vocabulary = Vocabulary(tokenizer)
+        ends = model.generation_config.eos_token_id
+        self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}
+
+        # transformers' fused attention ignores soft-capping.
+        native = "eager" if caps_attention(model) else model.config._attn_implementation
+        self.fitness = assess(model, self.vocabulary)
+        if self.fitness.obstacle:
+            log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
+            model.set_attn_implementation(native)
+
+    @property
+    def path(self) -> str:
+        return "plain" if self.fitness.obstacle else "tree"
+
+    def new_runner(self, cache_bytes: int) -> Runner:
+        tokens = step_tokens(self.model.device)
+        if self.fitness.obstacle:
+            return PlainRunner(self.model, cache_bytes, tokens)
+        return TreeRunner(self.model, cache_bytes // self.fitness.bytes_per_token, tokens)

@@ -1,0 +1,57 @@
+"""Checks, when a model is loaded, that the token tree gives what plain forward passes give."""
+
+from dataclasses import dataclass
+
+import torch
+from transformers import PreTrainedModel
+
+from cobeam.reasoning.errors import first_line
+from cobeam.worker.engine.architecture import tree_obstacle
+from cobeam.worker.engine.requests import Account, Scoring
+from cobeam.worker.engine.tree_runner import TreeRunner
+from cobeam.worker.engine.vocabulary import Vocabulary
+
+# Root-mean-square error of the log-probabilities, as a share of their spread.
+ROUNDING = {torch.float32: 1e-3, torch.float16: 2e-2, torch.bfloat16: 1e-1}
+
+_TRUNK = "A crate holds 12 pears and"
+_BRANCHES = (" 7 plums, so 19 in all.", " 7 figs are sold.", " weighs 3 kg when full.")
+_STEP_TOKENS = 16  # Few enough that later passes must read what earlier ones cached.
+
+
+@dataclass(frozen=True)
+class Fitness:
+    """Either the size of a token in the tree's pool, or why the model needs the plain path."""
+
+    bytes_per_token: int = 0
+    obstacle: str | None = None
+
+
+@torch.inference_mode()
+def assess(model: PreTrainedModel, vocabulary: Vocabulary) -> Fitness:
+    if obstacle := tree_obstacle(model):
+        return Fitness(obstacle=obstacle)
+    sequences = [vocabulary.encode(_TRUNK + branch) for branch in _BRANCHES]
+    model.set_attn_implementation("eager")
+    expected = torch.cat([_plain_log_probs(model, tokens) for tokens in sequences])
+
+    runner = TreeRunner(model, capacity=512, step_tokens=_STEP_TOKENS)
+    requests = [Scoring(Account(), tokens, start=1) for tokens in sequences]
+    runner.add(requests)
+    while runner.busy:
+        runner.step()
+    for request in requests:
+        if error := request.done.exception():
+            return Fitness(obstacle=f"it failed on the token tree: {first_line(error)}")
+
+    found = torch.tensor([value for request in requests for value in request.log_probs])
+    deviation = float((found - expected).square().mean().sqrt() / expected.std())
+    if not deviation <= ROUNDING[model.dtype] or not runner.pool.bytes_per_token:
+        return Fitness(obstacle=f"the token tree differs from plain passes by {deviation:.2g}")
+    return Fitness(runner.pool.bytes_per_token)
+
+
+def _plain_log_probs(model: PreTrainedModel, tokens: list[int]) -> torch.Tensor:
+    input_ids = torch.tensor([tokens], device=model.device)
+    logits: torch.Tensor = model(input_ids=input_ids, use_cache=False).logits[0, :-1]
+    return logits.float().log_softmax(-1).gather(1, input_ids[0, 1:, None])[:, 0].cpu()

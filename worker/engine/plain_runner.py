@@ -1,0 +1,111 @@
+"""Serves any causal model through its native cache, for those that a token tree cannot serve."""
+
+import time
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from cobeam.worker.engine.architecture import most_cache_bytes_per_token, rope_switch
+from cobeam.worker.engine.requests import Generation, Request, Scoring, charge
+from cobeam.worker.engine.sampling import log_normalisers, pick_next
+
+
+class PlainRunner:
+    """Works through one cohort at a time: requests of one kind, one length and one problem.
+
+    Equal lengths need no padding, which recurrent state and length-dependent RoPE would notice.
+    """
+
+    def __init__(self, model: PreTrainedModel, cache_bytes: int, step_tokens: int) -> None:
+        self._model = model
+        self._cache_tokens = cache_bytes // most_cache_bytes_per_token(model)
+        self._step_tokens = step_tokens
+        self._waiting: list[Request] = []
+        self._cohort: Sequence[Request] = ()
+        self._passes: Iterator[None] = iter(())
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting or self._cohort)
+
+    def add(self, requests: Iterable[Request]) -> None:
+        self._waiting.extend(requests)
+
+    def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
+        """Nothing is cached between requests."""
+
+    def step(self) -> None:
+        try:
+            if not self._cohort:
+                self._start_cohort()
+            next(self._passes)
+        except StopIteration:
+            self._cohort = ()
+        except Exception as error:
+            for request in self._cohort:
+                request.finish(error)
+            self._cohort = ()
+
+    def _start_cohort(self) -> None:
+        self._waiting = [request for request in self._waiting if not request.done.cancelled()]
+        if not self._waiting:
+            return
+        first = self._waiting[0]
+        length = len(first.tokens)
+        alike = [r for r in self._waiting if r.account is first.account and len(r.tokens) == length]
+        if isinstance(first, Generation):
+            most = self._cache_tokens // (first.start + first.sampling.max_tokens)
+            samples = [request for request in alike if isinstance(request, Generation)]
+            self._cohort = samples = samples[: max(1, min(most, self._step_tokens))]
+            self._passes = self._generate(samples)
+        else:
+            texts = [request for request in alike if isinstance(request, Scoring)]
+            self._cohort = texts = texts[: max(1, 8 * self._step_tokens // length)]
+            self._passes = self._score(texts)
+        self._waiting = [request for request in self._waiting if request not in self._cohort]
+
+    def _score(self, requests: Sequence[Scoring]) -> Iterator[None]:
+        kept = max(len(request.tokens) - request.start for request in requests)
+        inputs = [request.tokens[:-1] for request in requests]
+        output = self._forward(inputs, use_cache=False, logits_to_keep=kept)
+        for request, row in zip(requests, output.logits, strict=True):
+            targets = request.tokens[request.start :]
+            logits = row[-len(targets) :].float()
+            picked = logits[range(len(targets)), targets]
+            request.log_probs = (picked - log_normalisers(logits)).tolist()
+            request.finish()
+        yield
+
+    def _generate(self, requests: Sequence[Generation]) -> Iterator[None]:
+        """Equal prompts share one prefill, and each sample leaves the batch when it ends."""
+        inputs = [list(tokens) for tokens in dict.fromkeys(tuple(r.tokens) for r in requests)]
+        rows, cache = [inputs.index(request.tokens) for request in requests], None
+        while True:
+            output = self._forward(inputs, cache=cache, use_cache=True, logits_to_keep=1)
+            logits: Tensor = output.logits[:, -1].float()
+            picks = pick_next(logits, log_normalisers(logits), rows, requests)
+            for request, pick in zip(requests, picks, strict=True):
+                request.accept(pick)
+                if request.ending:
+                    request.finish()
+            live = {r: row for r, row in zip(requests, rows, strict=True) if not r.done.done()}
+            if not live:
+                return
+            requests, rows = list(live), list(range(len(live)))
+            if len(requests[0].tokens) - 1 == rope_switch(self._model):
+                inputs, cache = [request.tokens for request in requests], None
+            else:
+                inputs, cache = [request.tokens[-1:] for request in requests], output.cache
+                if list(live.values()) != list(range(len(logits))):
+                    cache.reorder_cache(torch.tensor(list(live.values())))
+            yield
+
+    def _forward(self, inputs: Sequence[Sequence[int]], **arguments: object) -> Any:
+        started = time.perf_counter()
+        input_ids = torch.tensor(inputs, device=self._model.device)
+        output = self._model(input_ids=input_ids, **arguments)
+        charge([self._cohort[0].account], time.perf_counter() - started, input_ids.numel())
+        return output

@@ -1,0 +1,95 @@
+"""The two kinds of work that a runner does, in token ids."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from cobeam.reasoning.models import Ending, Sampling
+
+
+@dataclass(eq=False)
+class Account:
+    """One problem's share of one model's forward passes."""
+
+    computed_tokens: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(eq=False)
+class Request:
+    """Work on one sequence. Cancelling `done` withdraws it before the next step."""
+
+    account: Account
+    tokens: list[int]
+    start: int  # Tokens from here on are the ones generated or scored.
+    done: Future[None] = field(default_factory=Future, kw_only=True)
+
+    def finish(self, error: BaseException | None = None) -> None:
+        with suppress(InvalidStateError):  # Another thread may cancel at any moment.
+            if error:
+                self.done.set_exception(error)
+            else:
+                self.done.set_result(None)
+
+
+@dataclass(eq=False)
+class Scoring(Request):
+    log_probs: list[float] = field(default_factory=list)
+
+
+class Pick(NamedTuple):
+    token: int
+    log_prob: float
+    confidence: float | None
+
+
+@dataclass(eq=False)
+class Generation(Request):
+    sampling: Sampling
+    end_tokens: Collection[int]
+    reached_stop: Callable[["Generation"], bool]
+    reached_halt: Callable[["Generation"], bool] = lambda _: False
+    confidences: list[float] = field(default_factory=list)
+    ending: Ending | None = None
+
+    @property
+    def generated(self) -> int:
+        return len(self.tokens) - self.start
+
+    def accept(self, pick: Pick) -> None:
+        if pick.token in self.end_tokens:
+            self.ending = "eos"
+            return
+        self.tokens.append(pick.token)
+        if pick.confidence is not None:
+            self.confidences.append(pick.confidence)
+        if self.reached_stop(self):
+            self.ending = "stop"
+        elif self.generated >= self.sampling.max_tokens:
+            self.ending = "length"
+        elif self.reached_halt(self):
+            self.ending = "halt"
+
+
+class Runner(Protocol):
+    """Serves requests on one model. Only its device's loop may call it."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    def add(self, requests: Iterable[Request]) -> None: ...
+
+    def step(self) -> None:
+        """Do about one forward pass. A request that fails gets the error; `step` never raises."""
+
+    def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
+        """Of what is cached for `keeper`, keep these sequences only."""
+
+
+def charge(accounts: Sequence[Account], seconds: float, tokens_each: int = 1) -> None:
+    """Share out a forward pass, given the account of each of its rows."""
+    for account in accounts:
+        account.computed_tokens += tokens_each
+        account.seconds += seconds / len(accounts)

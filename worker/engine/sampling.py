@@ -1,0 +1,86 @@
+"""Picks next tokens. A sample's draws depend on its seed alone, never on its batch."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from cobeam.worker.engine.requests import Generation, Pick
+
+_GREEDY_BELOW = 1e-5
+_USUAL_NUCLEUS = 64
+
+
+def log_normalisers(logits: Tensor) -> Tensor:
+    """What to subtract from each row of fp32 logits to get log-probabilities."""
+    normalisers = logits.logsumexp(-1)
+    if not normalisers.isfinite().all():
+        raise FloatingPointError("the model's logits are not finite; try a wider --dtype")
+    return normalisers
+
+
+def pick_next(
+    logits: Tensor, normalisers: Tensor, rows: list[int], requests: Sequence[Generation]
+) -> list[Pick]:
+    tokens = pick_tokens(logits, rows, requests)
+    log_probs = (logits[rows, tokens] - normalisers[rows]).tolist()
+    sizes = [request.sampling.confidence_top_k for request in requests]
+    by_size = {
+        size: (normalisers - logits.topk(size).values.mean(-1)).tolist() for size in {*sizes} - {0}
+    }
+    confidences = [
+        by_size[size][row] if size else None for size, row in zip(sizes, rows, strict=True)
+    ]
+    return list(map(Pick, tokens, log_probs, confidences))
+
+
+def pick_tokens(logits: Tensor, rows: Sequence[int], requests: Sequence[Generation]) -> list[int]:
+    """The next token of each request, from its row of `logits` [rows, vocabulary]."""
+    alike = defaultdict(list)
+    for place, request in enumerate(requests):
+        alike[request.sampling.temperature, request.sampling.top_p].append(place)
+
+    picked: dict[int, int] = {}
+    for (temperature, top_p), places in alike.items():
+        wanted = torch.tensor([rows[place] for place in places], device=logits.device)
+        distinct, row_of = wanted.unique(return_inverse=True)
+        if temperature < _GREEDY_BELOW:
+            tokens = logits[distinct].argmax(-1)[row_of]
+        else:
+            ids, weights = _nucleus(logits[distinct].div_(temperature).softmax(-1), top_p)
+            draws = [_uniform(requests[place]) for place in places]
+            tokens = ids[row_of, _invert_cdf(weights[row_of], draws)]
+        picked.update(zip(places, tokens.tolist(), strict=True))
+    return [picked[place] for place in range(len(requests))]
+
+
+def _nucleus(probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
+    """Token ids and their weights, which are zero outside the exact top-p set."""
+    vocabulary = probs.shape[-1]
+    if top_p == 1:
+        return torch.arange(vocabulary, device=probs.device).expand_as(probs), probs
+    size = _USUAL_NUCLEUS
+    while True:
+        weights, ids = probs.topk(min(size, vocabulary))
+        mass = weights.cumsum(-1, dtype=torch.float64)
+        if size >= vocabulary or (mass[:, -1] >= top_p).all():
+            break
+        size *= 16
+    weights[:, 1:].masked_fill_(mass[:, :-1] >= top_p, 0)
+    # In id order, rounding that swaps two near-equal tokens does not change the draw.
+    ids, order = ids.sort(-1)
+    return ids, weights.gather(-1, order)
+
+
+def _invert_cdf(weights: Tensor, draws: Sequence[float]) -> Tensor:
+    cdf = weights.cumsum(-1, dtype=torch.float64)
+    targets = cdf.new_tensor(draws)[:, None] * cdf[:, -1:]
+    return torch.searchsorted(cdf, targets, right=True)[:, 0]
+
+
+def _uniform(request: Generation) -> float:
+    """A number in [0, 1) that is fixed by the sample's seed and the token's place in it."""
+    key = f"{request.sampling.seed}:{request.generated}".encode()
+    return int.from_bytes(hashlib.blake2b(key, digest_size=6).digest()) / 2**48

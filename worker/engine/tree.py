@@ -1,0 +1,113 @@
+"""A prefix tree of tokens that decides what stays in the KV pool. It holds slots, not tensors."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """One token after one exact prefix."""
+
+    token: int
+    slot: int
+    parent: "Node | None"
+    children: dict[int, "Node"] = field(default_factory=dict)
+    computed: bool = False  # The slot holds this token's keys and values.
+    log_prob: float | None = None  # Of this token, given its ancestors.
+    pins: int = 0
+    keepers: int = 0
+
+
+class TokenTree:
+    """Every node owns one of `capacity` slots, and lives only while something needs it.
+
+    A *pinned* path is in use: its nodes and slots are safe until `unpin`. A *kept* path may be
+    used again: it stays until its keeper lets go or, oldest first, until its slots are needed.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.size = 0
+        self._root = Node(token=-1, slot=-1, parent=None)
+        self._freed: list[int] = []
+        self._pinned = 0
+        self._kept: dict[tuple[Hashable, Node], None] = {}  # An ordered set, oldest first.
+
+    def pin(self, tokens: Sequence[int], spare: int = 0) -> list[Node] | None:
+        """Pin a path, adding the nodes that it lacks; None unless `spare` slots would remain."""
+        path = self._match(tokens)
+        shared = sum(node.pins > 0 for node in path)
+        if self._pinned + len(tokens) - shared + spare > self.capacity:
+            return None
+        for node in path:
+            self._pin(node)
+        for token in tokens[len(path) :]:
+            self.extend(path, token)
+        return path
+
+    def extend(self, path: list[Node], token: int) -> bool:
+        """Append a token to a pinned path, in place; False if every slot is pinned."""
+        parent = path[-1] if path else self._root
+        if token not in parent.children:
+            if self._pinned == self.capacity:
+                return False
+            parent.children[token] = Node(token, self._take_slot(), parent)
+        path.append(parent.children[token])
+        self._pin(path[-1])
+        return True
+
+    def unpin(self, path: Sequence[Node], keeper: Hashable | None = None) -> None:
+        """Give up a pinned path. Without a keeper, what nothing else needs is freed at once."""
+        if keeper is not None:
+            self._keep(keeper, path[-1])
+        for node in path:
+            node.pins -= 1
+            self._pinned -= node.pins == 0
+        self._prune(path[-1])
+
+    def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
+        """Keep whatever exists of these sequences, and let go of all else that `keeper` kept."""
+        tips = [path[-1] for path in map(self._match, sequences) if path]
+        for tip in tips:
+            self._keep(keeper, tip)
+        for held in [held for held in self._kept if held[0] == keeper and held[1] not in tips]:
+            self._let_go(held)
+
+    def _match(self, tokens: Sequence[int]) -> list[Node]:
+        path, node = [], self._root
+        for token in tokens:
+            if token not in node.children:
+                break
+            node = node.children[token]
+            path.append(node)
+        return path
+
+    def _pin(self, node: Node) -> None:
+        self._pinned += node.pins == 0
+        node.pins += 1
+
+    def _keep(self, keeper: Hashable, tip: Node) -> None:
+        if (keeper, tip) in self._kept:
+            del self._kept[keeper, tip]
+        else:
+            tip.keepers += 1
+        self._kept[keeper, tip] = None
+
+    def _let_go(self, held: tuple[Hashable, Node]) -> None:
+        del self._kept[held]
+        held[1].keepers -= 1
+        self._prune(held[1])
+
+    def _take_slot(self) -> int:
+        while self.size == self.capacity:
+            self._let_go(next(iter(self._kept)))
+        self.size += 1
+        # Freed slots go first, so pool memory that was never needed is never touched.
+        return self._freed.pop() if self._freed else self.size - 1
+
+    def _prune(self, node: Node) -> None:
+        while node.parent and not (node.children or node.pins or node.keepers):
+            del node.parent.children[node.token]
+            self._freed.append(node.slot)
+            self.size -= 1
+            node = node.parent

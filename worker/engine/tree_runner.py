@@ -1,0 +1,160 @@
+"""Serves generation and scoring from one token tree, within the slots of its pool."""
+
+import time
+from collections import deque
+from collections.abc import Hashable, Iterable, Sequence
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from cobeam.worker.engine.architecture import sliding_windows
+from cobeam.worker.engine.attention import TREE_ATTENTION, BatchPlan, stack_tiles
+from cobeam.worker.engine.batch import Batch, pack
+from cobeam.worker.engine.branch import Branch
+from cobeam.worker.engine.pool import KVPool
+from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, charge
+from cobeam.worker.engine.sampling import log_normalisers, pick_next
+from cobeam.worker.engine.tiles import split_into_tiles
+from cobeam.worker.engine.tree import TokenTree
+
+_SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evicted at once.
+
+
+class TreeRunner:
+    def __init__(self, model: PreTrainedModel, capacity: int, step_tokens: int) -> None:
+        model.set_attn_implementation(TREE_ATTENTION)
+        self.tree = TokenTree(capacity)
+        self.pool = KVPool(capacity)
+        self.stack_together = model.device.type != "cpu"
+        self._model = model
+        self._windows = sliding_windows(model)
+        self._step_tokens = step_tokens
+        self._waiting: deque[Request] = deque()
+        self._running: dict[Request, Branch] = {}  # Oldest first.
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def add(self, requests: Iterable[Request]) -> None:
+        self._waiting.extend(requests)
+
+    def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
+        self.tree.retain(keeper, sequences)
+
+    def step(self) -> None:
+        for request in [request for request in self._running if request.done.cancelled()]:
+            self.tree.unpin(self._running.pop(request).path)
+        self._admit()
+        try:
+            self._advance(list(self._running.values()))
+        except Exception:
+            self._advance_each_problem_alone()
+
+    def _admit(self) -> None:
+        while self._waiting:
+            request = self._waiting[0]
+            if len(request.tokens) > self.tree.capacity:
+                room = f"the KV cache holds {self.tree.capacity} tokens"
+                request.finish(MemoryError(f"{room}, too few for one trace; raise --cache-gb"))
+            elif not request.done.cancelled():
+                path = self.tree.pin(request.tokens, spare=_SLOTS_TO_GROW * len(self._running))
+                if path is None:
+                    return
+                self._running[request] = Branch(request, path)
+            self._waiting.popleft()
+
+    def _advance_each_problem_alone(self) -> None:
+        """After a failed pass, let the error reach only the problems that fail by themselves."""
+        for account in dict.fromkeys(request.account for request in self._running):
+            own = [request for request in self._running if request.account is account]
+            try:
+                self._advance([self._running[request] for request in own])
+            except Exception as error:
+                for request in filter(self._running.__contains__, own):
+                    self.tree.unpin(self._running.pop(request).path)
+                    request.finish(error)
+
+    def _advance(self, branches: Sequence[Branch]) -> None:
+        batch = pack(branches, self._step_tokens)
+        if batch.fed:
+            started = time.perf_counter()
+            picks = self._read(self._forward(batch), batch, branches)
+            for node in batch.fed:
+                node.computed = True
+            charge(batch.accounts, time.perf_counter() - started)
+            self._grow(picks)
+        for branch in branches:
+            request = branch.request
+            if isinstance(request, Scoring) and next(branch.pending(), None) is None:
+                scored = branch.path[request.start :]
+                request.log_probs = [cast(float, node.log_prob) for node in scored]
+                self._complete(request)
+
+    def _forward(self, batch: Batch) -> Tensor:
+        """Feed the batch, and return the fp32 logits of the nodes to read."""
+        device = self._model.device
+
+        def on_device(values: object) -> Tensor:
+            return torch.as_tensor(values, dtype=torch.long, device=device)
+
+        stacks = stack_tiles(split_into_tiles(batch.spans), device, together=self.stack_together)
+        slots = on_device([node.slot for node in batch.fed])
+        logits: Tensor = self._model(
+            input_ids=on_device([[node.token for node in batch.fed]]),
+            position_ids=on_device(np.concatenate([span.positions for span in batch.spans]))[None],
+            logits_to_keep=on_device([batch.fed[node] for node in batch.read]),
+            use_cache=False,
+            batch_plan=BatchPlan(self.pool, slots, stacks, self._windows),
+        ).logits
+        return logits[0].float()
+
+    def _read(
+        self, logits: Tensor, batch: Batch, branches: Sequence[Branch]
+    ) -> dict[Generation, Pick]:
+        """Note the log-probabilities of known children, and pick each sample's next token."""
+        normalisers = log_normalisers(logits)
+        children = [child for node in batch.read for child in node.children.values()]
+        rows = [row for node, row in batch.read.items() for _ in node.children]
+        known = (logits[rows, [child.token for child in children]] - normalisers[rows]).tolist()
+        for child, log_prob in zip(children, known, strict=True):
+            child.log_prob = log_prob
+
+        ready = {
+            branch.request: batch.read[branch.path[-1]]
+            for branch in branches
+            if isinstance(branch.request, Generation) and branch.path[-1] in batch.read
+        }
+        picks = pick_next(logits, normalisers, list(ready.values()), list(ready))
+        return dict(zip(ready, picks, strict=True))
+
+    def _grow(self, picks: dict[Generation, Pick]) -> None:
+        for request, pick in picks.items():
+            if request not in self._running:
+                continue  # Evicted for an older branch. It will draw the same token again.
+            request.accept(pick)
+            if request.ending != "eos":
+                self._extend(request, pick)
+            if request.ending:
+                self._complete(request)
+
+    def _extend(self, request: Generation, pick: Pick) -> None:
+        """Add a node to the request's path, sending the youngest branches back to make room."""
+        path = self._running[request].path
+        while not self.tree.extend(path, pick.token):
+            if request.ending:
+                return
+            youngest, branch = self._running.popitem()
+            self.tree.unpin(branch.path, keeper=youngest.account)
+            self._waiting.appendleft(youngest)
+            if youngest is request:
+                return
+        path[-1].log_prob = pick.log_prob  # So its author scores a step without another pass.
+
+    def _complete(self, request: Request) -> None:
+        if branch := self._running.pop(request, None):  # Else it was just sent back to wait.
+            self.tree.unpin(branch.path, keeper=request.account)
+            request.finish()
