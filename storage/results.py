@@ -1,0 +1,94 @@
+"""Writes a job's result and trail, together or not at all."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, insert
+
+from cobeam.reasoning import trail
+from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.grading import Verdict
+from cobeam.reasoning.task import Outcome
+from cobeam.storage import jobs, tables
+from cobeam.storage.traces import judgement_row, trace_rows
+
+_Row = tuple[type[tables.Base], dict[str, object]]
+
+
+@dataclass(frozen=True)
+class Solution:
+    outcome: Outcome
+    verdict: Verdict
+    cost: Cost
+    events: Sequence[trail.Event]
+
+
+def store_solution(connection: Connection, held: jobs.Claim, solution: Solution) -> bool:
+    """False, with nothing written, if the claim has been lost."""
+    if not jobs.complete(connection, held):
+        return False
+    result = {**asdict(solution.outcome), **asdict(solution.cost), "verdict": solution.verdict}
+    rows: dict[type[tables.Base], list[dict[str, object]]] = defaultdict(list)
+    rows[tables.Result].append({"job_id": held.job_id, **result})
+    for table, row in _trail_rows(solution.events):
+        rows[table].append({"job_id": held.job_id, **row})
+    for table, batch in rows.items():
+        connection.execute(insert(table), batch)
+    return True
+
+
+def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
+    kept_until = {n: e.number for e in events if isinstance(e, trail.Round) for n in e.beam}
+    chosen = {n for e in events if isinstance(e, trail.Choice) for n in e.path}
+    for event in events:
+        match event:
+            case trail.Candidate():
+                yield from _candidate_rows(
+                    event, kept_until.get(event.number), event.number in chosen
+                )
+            case trail.Round():
+                yield from _quota_rows(event)
+            case trail.Judgement():
+                yield tables.Judgement, judgement_row(event)
+    for row in trace_rows(events):
+        yield tables.Trace, row
+
+
+def _candidate_rows(step: trail.Candidate, kept_until: int | None, chosen: bool) -> Iterator[_Row]:
+    row: dict[str, object] = {
+        "number": step.number,
+        "parent_number": step.parent,
+        "round": step.round,
+        "text": step.text,
+        "authors": ",".join(step.authors),
+        "samples": step.samples,
+        "step_score": step.step_score,
+        "path_score": step.path_score,
+        "finished": step.finished,
+        "repetition": step.repetition,
+        "kept_until": kept_until,
+        "chosen": chosen,
+    }
+    yield tables.Candidate, row
+    for model, likelihood in step.likelihoods.items():
+        row = {
+            "candidate_number": step.number,
+            "model": model,
+            "tokens": likelihood.tokens,
+            "perplexity": likelihood.perplexity,
+            "authored": model in step.authors,
+        }
+        yield tables.Perplexity, row
+
+
+def _quota_rows(played: trail.Round) -> Iterator[_Row]:
+    for model, quota in played.quotas.items():
+        row: dict[str, object] = {
+            "round": played.number,
+            "model": model,
+            "quota": quota,
+            "samples": played.samples[model],
+            "credit": played.credits[model],
+        }
+        yield tables.Quota, row

@@ -1,0 +1,149 @@
+"""Stores and finds runs."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from itertools import islice
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
+
+from cobeam.reasoning.answers import Kind
+from cobeam.reasoning.errors import InputError, unknown
+from cobeam.storage.tables import Job, Placement, Run, RunModel, State
+
+_ROWS_PER_INSERT = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    problem_id: str
+    question: str
+    gold: str | None
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """What a worker must load for a run."""
+
+    revisions: Mapping[str, str]  # By model name.
+    device: str | None
+    dtype: str | None
+
+    @property
+    def queue(self) -> str:
+        """Runs on the same models share a queue, so a worker goes on without reloading."""
+        key = json.dumps([self.revisions, self.device, self.dtype], sort_keys=True)
+        return f"cobeam.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+
+@dataclass(frozen=True)
+class Member:
+    """A model of a run. A replay needs only the tokenizer of the model that wrote its traces."""
+
+    name: str
+    revision: str
+    role: Literal["generator", "judge", "tokenizer"] = "generator"
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    name: str
+    method: str
+    settings: Mapping[str, Any]
+    template: str
+    seed: int
+    dataset: str
+    dataset_hash: str
+    problems_hash: str
+    priority: int
+    packages: Mapping[str, str]
+    members: Sequence[Member]
+    device: str | None = None
+    dtype: str | None = None
+    judge_template: str | None = None
+    source_id: int | None = None  # The run whose traces this one replays.
+    length_unit: Literal["tokens", "words"] = "tokens"
+    upper_bound: bool = False  # An oracle knew how the traces end.
+
+    @property
+    def generators(self) -> list[str]:
+        return [member.name for member in self.members if member.role == "generator"]
+
+    @property
+    def writer(self) -> Member | None:
+        """The model in whose tokens the traces are measured."""
+        return next((member for member in self.members if member.role != "judge"), None)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        loaded = {m.name: m.revision for m in self.members if m.role != "tokenizer"}
+        return Ensemble(loaded, self.device, self.dtype)
+
+
+_OWN_COLUMNS = [field.name for field in fields(RunRecord) if field.name != "members"]
+
+
+def create_run(connection: Connection, run: RunRecord, problems: Iterable[Problem]) -> int:
+    row = {column: getattr(run, column) for column in _OWN_COLUMNS} | {"queue": run.ensemble.queue}
+    run_id = connection.execute(insert(Run).values(row).returning(Run.id)).scalar_one()
+    for position, member in enumerate(run.members):
+        connection.execute(
+            insert(RunModel).values(run_id=run_id, position=position, **asdict(member))
+        )
+    rows = ({"run_id": run_id, **asdict(problem)} for problem in problems)
+    while batch := list(islice(rows, _ROWS_PER_INSERT)):
+        connection.execute(insert(Job), batch)
+    return run_id
+
+
+def load_run(connection: Connection, run_id: int) -> RunRecord:
+    row = connection.execute(select(Run).where(Run.id == run_id)).one()
+    models = select(RunModel).where(RunModel.run_id == run_id).order_by(RunModel.position)
+    members = [Member(m.name, m.revision, m.role) for m in connection.execute(models)]
+    return RunRecord(**{column: getattr(row, column) for column in _OWN_COLUMNS}, members=members)
+
+
+def load_problems(connection: Connection, run_id: int) -> list[Problem]:
+    """The problems that the run has done."""
+    query = select(Job.problem_id, Job.question, Job.gold, Job.kind).order_by(Job.id)
+    done = query.where(Job.state == State.DONE, Job.run_id == run_id)
+    return [Problem(*row) for row in connection.execute(done)]
+
+
+def run_ids(connection: Connection) -> dict[str, int]:
+    """Every run's id by its name, oldest first."""
+    return {
+        row.name: row.id for row in connection.execute(select(Run.name, Run.id).order_by(Run.id))
+    }
+
+
+def find_run(connection: Connection, name: str) -> int:
+    ids = run_ids(connection)
+    if not ids:
+        raise InputError(f"unknown run {name!r}; this database has no runs yet")
+    if name not in ids:
+        raise unknown("run", name, list(ids)[-1000:])
+    return ids[name]
+
+
+def runs_with_waiting_jobs(
+    connection: Connection, only: int | None = None
+) -> list[tuple[int, str]]:
+    """The id and queue of each, in the order that they should be served."""
+    wanted: list[ColumnElement[bool]] = [] if only is None else [Run.id == only]
+    waiting = exists().where(Job.state == State.WAITING, Job.run_id == Run.id)
+    query = select(Run.id, Run.queue).where(waiting, *wanted).order_by(Run.priority.desc(), Run.id)
+    return [(row.id, row.queue) for row in connection.execute(query)]
+
+
+def record_placements(
+    connection: Connection, run_id: int, worker: str, placements: Sequence[Mapping[str, object]]
+) -> None:
+    connection.execute(
+        delete(Placement).where(Placement.run_id == run_id, Placement.worker == worker)
+    )
+    for placement in placements:
+        connection.execute(insert(Placement).values(run_id=run_id, worker=worker, **placement))

@@ -1,0 +1,109 @@
+"""What a run achieved and what it cost."""
+
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select
+
+from cobeam.reasoning.cost import Cost
+from cobeam.storage.progress import run_progress
+from cobeam.storage.pruning_summary import cluster_figures, savings
+from cobeam.storage.runs import load_run
+from cobeam.storage.tables import Job, Quota, Result, State
+
+
+def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
+    """Accuracy is over the problems that have a result and a gold answer."""
+    run, progress = load_run(connection, run_id), run_progress(connection, run_id)
+    counts = _of_run(
+        run_id,
+        _count(Result.verdict != "ungraded").label("graded"),
+        _count(Result.verdict == "correct").label("correct"),
+        _count(Result.truncated.is_(True)).label("truncated"),
+        _count(Result.answer.is_(None)).label("unparsed"),
+    )
+    cost = _total_cost(connection, run_id)
+    tally = connection.execute(counts).one()
+    low, high = wilson_interval(tally.correct, tally.graded) if tally.graded else (None, None)
+    return {
+        "run": run.name,
+        "method": run.method,
+        "dataset": run.dataset,
+        "models": ",".join(m.name for m in run.members if m.role != "judge"),
+        "judge": run.settings.get("judge"),
+        "upper_bound": run.upper_bound,
+        "replayed": run.source_id is not None,
+        "problems": progress.total,
+        "done": progress.done,
+        "failed": progress.failed,
+        **tally._asdict(),
+        "accuracy": tally.correct / tally.graded if tally.graded else None,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "length_unit": run.length_unit,
+        **cost,
+        **savings(run, cost),
+        **cluster_figures(connection, run_id),
+        "lock_in": _lock_in(connection, run_id) if len(run.generators) > 1 else None,
+    }
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval."""
+    from scipy.stats import binomtest  # Slow to import, and most commands do without it.
+
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def problem_rows(connection: Connection, run_id: int) -> list[dict[str, Any]]:
+    query = (
+        select(Job.problem_id, Job.state, Result.answer, Job.gold, Result.verdict)
+        .add_columns(Result.truncated, Result.distinct_tokens, Result.seconds, Job.error)
+        .outerjoin_from(Job, Result)
+        .where(Job.run_id == run_id)
+        .order_by(Job.id)
+    )
+    label = {"upper_bound": True} if load_run(connection, run_id).upper_bound else {}
+    return [row._asdict() | label for row in connection.execute(query)]
+
+
+def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:
+    """Each cause and how many problems it failed, the most common first."""
+    query = (
+        select(Job.error, func.count().label("problems"))
+        .where(Job.state == State.FAILED, Job.run_id == run_id)
+        .group_by(Job.error)
+        .order_by(func.count().desc())
+    )
+    return [(row.error, row.problems) for row in connection.execute(query)]
+
+
+def _total_cost(connection: Connection, run_id: int) -> dict[str, float]:
+    sums = _of_run(run_id, *(func.sum(getattr(Result, field.name)) for field in fields(Cost)))
+    totals = zip(fields(Cost), connection.execute(sums).one(), strict=True)
+    # PostgreSQL sums integers as decimals.
+    return {
+        f.name: float(total or 0) if f.type is float else int(total or 0) for f, total in totals
+    }
+
+
+def _lock_in(connection: Connection, run_id: int) -> float | None:
+    """The share of rounds after the first in which a single model had every slot."""
+    rounds = (
+        select(_count(Quota.quota > 0).label("generators"))
+        .join_from(Quota, Job)
+        .where(Job.run_id == run_id, Quota.round > 1)
+        .group_by(Quota.job_id, Quota.round)
+        .subquery()
+    )
+    locked, total = connection.execute(select(_count(rounds.c.generators == 1), func.count())).one()
+    return locked / total if total else None
+
+
+def _of_run(run_id: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    return select(*columns).join_from(Result, Job).where(Job.run_id == run_id)
+
+
+def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
+    return func.count().filter(condition)

@@ -1,0 +1,221 @@
+"""The tables. Users query the views, which the migrations define on top of these."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from cobeam.reasoning.answers import Kind
+
+# SQLite numbers rows by itself only in a column declared INTEGER, which is 64 bits there.
+_LongId = BigInteger().with_variant(Integer, "sqlite")
+
+RunKey = Annotated[int, mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)]
+JobKey = Annotated[int, mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)]
+Count = Annotated[int, mapped_column(BigInteger)]
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {str: Text, float: Double, dict[str, Any]: JSON}
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    method: Mapped[str]
+    settings: Mapped[dict[str, Any]]
+    template: Mapped[str]
+    seed: Mapped[int] = mapped_column(BigInteger)
+    dataset: Mapped[str]
+    dataset_hash: Mapped[str]  # Of the file.
+    problems_hash: Mapped[str]  # Of the problems taken from it.
+    device: Mapped[str | None]  # As asked for; `placements` has what was used.
+    dtype: Mapped[str | None]
+    priority: Mapped[int]
+    queue: Mapped[str]
+    packages: Mapped[dict[str, Any]]
+    judge_template: Mapped[str | None]
+    source_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))  # The run replayed.
+    length_unit: Mapped[str]
+    upper_bound: Mapped[bool]
+    created_at: Mapped[datetime] = mapped_column(DateTime(timezone=True), default=func.now())
+
+
+class RunModel(Base):
+    __tablename__ = "run_models"
+
+    run_id: Mapped[RunKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    revision: Mapped[str]
+    role: Mapped[str]
+
+
+class Placement(Base):
+    """How one worker ran one of a run's models."""
+
+    __tablename__ = "placements"
+
+    run_id: Mapped[RunKey]
+    worker: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    device: Mapped[str]
+    dtype: Mapped[str]
+    engine_path: Mapped[str]
+    packages: Mapped[dict[str, Any]]
+
+
+class Job(Base):
+    """One problem of one run. Times are seconds since 1970 on the database's clock."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        UniqueConstraint("run_id", "problem_id"),
+        Index(None, "state", "run_id", "id"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"))
+    problem_id: Mapped[str]
+    question: Mapped[str]
+    gold: Mapped[str | None]
+    kind: Mapped[Kind] = mapped_column(Text)
+    state: Mapped[str] = mapped_column(default=State.WAITING.value)
+    attempt: Mapped[int] = mapped_column(default=0)
+    errors: Mapped[int] = mapped_column(default=0)
+    lost_leases: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    worker: Mapped[str | None]
+    lease_until: Mapped[float | None]
+    started_at: Mapped[float | None]
+    ended_at: Mapped[float | None]
+
+
+class Result(Base):
+    __tablename__ = "results"
+
+    job_id: Mapped[JobKey]
+    answer: Mapped[str | None]
+    verdict: Mapped[str]
+    truncated: Mapped[bool]
+    generated_tokens: Mapped[Count]
+    scored_tokens: Mapped[Count]
+    distinct_tokens: Mapped[Count]
+    computed_tokens: Mapped[Count]
+    unpruned_tokens: Mapped[Count]
+    judge_prompts: Mapped[Count]
+    judge_tokens: Mapped[Count]
+    seconds: Mapped[float]
+    output: Mapped[str]
+
+
+class Candidate(Base):
+    __tablename__ = "candidates"
+    __table_args__ = (UniqueConstraint("job_id", "number"),)
+
+    id: Mapped[int] = mapped_column(_LongId, primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
+    number: Mapped[int]
+    parent_number: Mapped[int | None]
+    round: Mapped[int]
+    text: Mapped[str]
+    authors: Mapped[str]
+    samples: Mapped[int]
+    step_score: Mapped[float]
+    path_score: Mapped[float]
+    finished: Mapped[bool]
+    repetition: Mapped[str | None]
+    kept_until: Mapped[int | None]  # The last round whose beam it was in.
+    chosen: Mapped[bool]
+
+
+class Perplexity(Base):
+    __tablename__ = "perplexities"
+
+    job_id: Mapped[JobKey]
+    candidate_number: Mapped[int] = mapped_column(primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    tokens: Mapped[int]
+    perplexity: Mapped[float]
+    authored: Mapped[bool]
+
+
+class Quota(Base):
+    __tablename__ = "quotas"
+
+    job_id: Mapped[JobKey]
+    round: Mapped[int] = mapped_column(primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    quota: Mapped[int]
+    samples: Mapped[int]
+    credit: Mapped[int]
+
+
+class Trace(Base):
+    __tablename__ = "traces"
+
+    job_id: Mapped[JobKey]
+    trace_index: Mapped[int] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    tokens: Mapped[int]
+    finished: Mapped[bool]
+    stopped: Mapped[bool]
+    answer: Mapped[str | None]
+    final_answer: Mapped[str | None]
+    final_known: Mapped[bool]
+    answer_group: Mapped[int | None]
+    vote_weight: Mapped[float | None]
+    paused_characters: Mapped[int | None]
+    signature: Mapped[str | None]
+    candidate_clusters: Mapped[str | None]
+    fell_back: Mapped[bool | None]
+    cluster: Mapped[int | None]
+    at_cap: Mapped[bool | None]
+    probe_text: Mapped[str | None]
+    probe_answer: Mapped[str | None]
+    upstream_correct: Mapped[bool | None]
+    text: Mapped[str]
+    confidences: Mapped[bytes | None]  # A little-endian float32 for each token.
+
+
+class Judgement(Base):
+    __tablename__ = "judgements"
+
+    job_id: Mapped[JobKey]
+    trace_index: Mapped[int] = mapped_column(primary_key=True)
+    other_index: Mapped[int] = mapped_column(primary_key=True)
+    probability: Mapped[float]
+    same: Mapped[bool]
+    tokens: Mapped[int]
+    cut: Mapped[bool]
