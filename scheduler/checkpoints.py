@@ -1,0 +1,97 @@
+"""What can be learnt about a model without its weights.
+
+transformers is imported on first use: it takes seconds, and many commands never need it.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cobeam.reasoning.errors import InputError, first_line
+
+_MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".safetensors"}
+_ROUND_TRIP = "Step 1: Two boxes hold 2 * 12 = 24 eggs.\nStep 2: Done."
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    revision: str  # A hub commit, or a digest of a folder's files.
+    source: dict[str, Any]  # Arguments with which `from_pretrained` loads exactly this revision.
+    config: Any
+    tokenizer: Any
+
+    @property
+    def context(self) -> int:
+        return getattr(self.config.get_text_config(), "max_position_embeddings", 0) or sys.maxsize
+
+    @property
+    def is_classifier(self) -> bool:
+        return any("SequenceClassification" in name for name in self.config.architectures or ())
+
+
+def open_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
+    """Open that revision of a hub model or folder, or else the current one."""
+    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoTokenizer
+
+    folder = Path(name).expanduser()
+    source: dict[str, Any] = {"pretrained_model_name_or_path": name, "trust_remote_code": False}
+    if folder.is_dir():
+        source["pretrained_model_name_or_path"] = str(folder)
+        found = _folder_revision(folder)
+        if revision not in (None, found):
+            raise InputError(f"the files of model {name} have changed since the run was submitted")
+    else:
+        source["revision"] = found = revision or _hub_revision(name)
+
+    with loading(name):
+        config = AutoConfig.from_pretrained(**source)
+        tokenizer = AutoTokenizer.from_pretrained(**source)
+    checkpoint = Checkpoint(name, found, source, config, tokenizer)
+    if checkpoint.is_classifier:
+        return checkpoint
+    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise InputError(f"model {name} is a {config.model_type}, not a causal language model")
+    tokens = tokenizer.encode(_ROUND_TRIP, add_special_tokens=False)
+    if str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False)).strip() != _ROUND_TRIP:
+        raise InputError(f"the tokenizer of {name} is missing or does not give text back unchanged")
+    return checkpoint
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """transformers and the libraries under it raise errors of every kind for a bad model."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"cannot load model {name}: {first_line(error)}") from error
+
+
+def _hub_revision(name: str) -> str:
+    from huggingface_hub.errors import GatedRepoError
+    from transformers.utils.hub import cached_file
+
+    try:
+        config = cached_file(name, "config.json")
+    except (OSError, ValueError) as error:
+        if isinstance(error.__cause__, GatedRepoError):
+            raise InputError(f"model {name} is gated: accept its terms, then log in") from error
+        raise InputError(
+            f"unknown model {name!r}: it is no folder here, and the Hugging Face Hub "
+            "does not have it or cannot be reached"
+        ) from error
+    return Path(str(config)).parent.name  # The hub's cache names each snapshot by its commit.
+
+
+def _folder_revision(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} is not a model folder: it has no config.json")
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES):
+        with loading(str(folder)), path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"

@@ -1,0 +1,176 @@
+"""Checks and resolves everything about a run before any of it is stored."""
+
+import hashlib
+import json
+import logging
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.methods import Method, find_method
+from cobeam.reasoning.prompt import Prompt, load_template
+from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
+from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
+from cobeam.scheduler import casting
+from cobeam.scheduler.benchmarks import default_settings
+from cobeam.scheduler.checkpoints import open_checkpoint
+from cobeam.scheduler.datasets import Dataset, read_dataset
+from cobeam.scheduler.packages import package_versions
+from cobeam.scheduler.replay import Source, open_source
+from cobeam.scheduler.spec import RunSpec
+from cobeam.storage.database import Database
+from cobeam.storage.runs import Member, Problem, RunRecord
+
+log = logging.getLogger(__name__)
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: RunRecord
+    problems: Sequence[Problem]
+
+
+def plan_run(spec: RunSpec, database: Database) -> Plan:
+    """The quick checks come first, so a typing slip does not wait for the models."""
+    method = find_method(spec.method)
+    source = _source(spec, method, database)
+    _check_models(method, spec.models, replay=bool(source))
+    dataset = source.dataset if source else read_dataset(str(spec.dataset), spec.copy)
+    settings = resolve_settings(method, spec.settings, dataset)
+    _check_against_source(settings, source, spec.models)
+    name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
+    problems = _select(spec, dataset)
+
+    writers, template = _cast_writers(spec, settings, source, problems)
+    run = RunRecord(
+        name=name,
+        method=method.name,
+        settings=settings.model_dump(),
+        template=template,
+        seed=spec.seed,
+        dataset=dataset.name,
+        dataset_hash=dataset.file_hash,
+        problems_hash=hash_problems(problems),
+        priority=spec.priority,
+        packages=package_versions(),
+        members=writers,
+        device=spec.device,
+        dtype=spec.dtype,
+        source_id=source.run_id if source else None,
+        length_unit="tokens" if writers else "words",
+    )
+    if isinstance(settings, PruneSettings):
+        run = _with_judge(run, settings, problems)
+    return Plan(run, problems)
+
+
+def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
+    """Whether the prompt is a chat decides several other defaults."""
+    chat = _is_chat(method.resolve(given, dataset.defaults))
+    return method.resolve(given, {**default_settings(dataset.name, chat=chat), **dataset.defaults})
+
+
+def check_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise InputError(f"a run's name must be 1 to {_LONGEST_NAME} printable characters")
+    return name
+
+
+def hash_problems(problems: Sequence[Problem]) -> str:
+    digest = hashlib.sha256()
+    for problem in problems:
+        digest.update(json.dumps(astuple(problem)).encode())
+    return digest.hexdigest()
+
+
+def _is_chat(settings: Settings) -> bool:
+    return isinstance(settings, TraceSettings) and settings.chat
+
+
+def _invent_name(dataset: Dataset, method: Method) -> str:
+    stamp = f"{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
+    return f"{Path(dataset.name).stem}-{method.name}-{stamp}"
+
+
+def _source(spec: RunSpec, method: Method, database: Database) -> Source | None:
+    if (spec.dataset is None) == (spec.traces_from is None) or (spec.traces_from and spec.copy):
+        raise InputError("name either a dataset or --traces-from RUN")
+    if spec.traces_from is None:
+        return None
+    with database.read() as connection:
+        source = open_source(connection, spec.traces_from)
+    source.check(method, spec.models, spec.settings)
+    return source
+
+
+def _check_models(method: Method, models: Sequence[str], *, replay: bool) -> None:
+    if not models and not replay:
+        raise InputError(f"{method.name} needs a model: add --model ID")
+    if len(models) > 1 and not method.ensemble:
+        raise InputError(f"{method.name} takes one model, not {len(models)}")
+    for model in models:
+        if models.count(model) > 1:
+            raise InputError(f"model {model} is named twice")
+
+
+def _check_against_source(settings: Settings, source: Source | None, models: Sequence[str]) -> None:
+    judge = settings.judge if isinstance(settings, PruneSettings) else None
+    if source is None:
+        if judge == ORACLE:
+            raise InputError("judge=oracle reads how traces end, so it needs --traces-from RUN")
+        return
+    if judge == PROBE and not (models or source.run.writer):
+        raise InputError(
+            "the default judge, probe, needs a model to ask, and imported traces have none: "
+            "add --model ID, or --set judge=oracle, or set judge to a trained one"
+        )
+    if isinstance(settings, VotingSettings) and settings.traces > source.stock.most_traces:
+        raise InputError(f"run {source.run.name!r} has at most {source.stock.most_traces} traces")
+
+
+def _select(spec: RunSpec, dataset: Dataset) -> list[Problem]:
+    problems = dataset.problems
+    if spec.unseen_by:
+        problems = casting.unseen_by(open_checkpoint(spec.unseen_by), problems)
+        if not problems:
+            raise InputError(f"{spec.unseen_by} was trained on every problem of {dataset.name}")
+    if spec.offset >= len(problems):
+        count = len(problems)
+        raise InputError(f"--offset {spec.offset} skips all {count} problems of {dataset.name}")
+    return problems[spec.offset :][: spec.limit]
+
+
+def _cast_writers(
+    spec: RunSpec, settings: Settings, source: Source | None, problems: Sequence[Problem]
+) -> tuple[list[Member], str]:
+    """The models whose traces these are, and their prompt. A replay loads one only to probe it."""
+    probing = isinstance(settings, PruneSettings) and settings.judge == PROBE
+    if source and (writer := source.run.writer):
+        return [replace(writer, role="generator" if probing else "tokenizer")], source.run.template
+    template = load_template(settings.prompt)
+    checkpoints = [open_checkpoint(model) for model in spec.models]
+    if source and not probing:
+        return [Member(c.name, c.revision, "tokenizer") for c in checkpoints], source.run.template
+    if _is_chat(settings):  # Only methods with a single model can chat.
+        template = casting.in_chat_format(checkpoints[0], template)
+    for checkpoint in checkpoints:
+        casting.check_generator(checkpoint, Prompt(template), problems)
+    return [Member(checkpoint.name, checkpoint.revision) for checkpoint in checkpoints], template
+
+
+def _with_judge(run: RunRecord, settings: PruneSettings, problems: Sequence[Problem]) -> RunRecord:
+    if settings.judge_model is None:
+        return replace(run, upper_bound=settings.judge == ORACLE)
+    judge = open_checkpoint(settings.judge_model)
+    if seen := len(problems) - len(casting.unseen_by(judge, problems)):
+        log.warning("the judge was trained on %d of these problems; --unseen-by skips them", seen)
+    return replace(
+        run,
+        members=[*run.members, Member(judge.name, judge.revision, "judge")],
+        judge_template=casting.judge_template(judge, settings.judge_template),
+    )

@@ -1,0 +1,49 @@
+"""Keeps the queue in step with SQL. Every worker runs this; there is no leader."""
+
+import logging
+import time
+
+from cobeam.scheduler.broker import Broker
+from cobeam.storage import jobs
+from cobeam.storage.database import Database
+from cobeam.storage.runs import runs_with_waiting_jobs
+
+log = logging.getLogger(__name__)
+
+WINDOW = 64
+
+
+def refill(database: Database, broker: Broker, queue: str, only_run: int | None = None) -> None:
+    """If the queue is empty, publish the next waiting jobs.
+
+    Nothing records what was published, so a lost message needs no repair: its job is still
+    waiting at the next refill. Nor can duplicates pile up, as only an empty queue gets more.
+    """
+    if broker.length(queue):
+        return
+    job_ids: list[int] = []
+    with database.read() as connection:
+        for run_id, run_queue in runs_with_waiting_jobs(connection, only_run):
+            if run_queue == queue and len(job_ids) < WINDOW:
+                job_ids += jobs.waiting_ids(connection, run_id, WINDOW - len(job_ids))
+    broker.publish(queue, job_ids)
+
+
+class LeaseWatch:
+    """Puts back jobs with lapsed leases, once their holders have had time to renew them."""
+
+    def __init__(self, database: Database, lease_seconds: float) -> None:
+        self._database, self._lease_seconds = database, lease_seconds
+        self.hold_off()
+
+    def hold_off(self) -> None:
+        """After an outage every lease may have lapsed, though its worker is well."""
+        self._due = time.monotonic() + self._lease_seconds
+
+    def check(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        with self._database.write() as connection:
+            if lapsed := jobs.expire_leases(connection):
+                log.warning("put back %d jobs whose worker has gone quiet", lapsed)
+        self._due = time.monotonic() + self._lease_seconds / 6

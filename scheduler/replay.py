@@ -1,0 +1,59 @@
+"""A stored run as the source of another run's traces."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.methods import Method
+from cobeam.scheduler.datasets import Dataset
+from cobeam.storage import runs
+from cobeam.storage.traces import Stock, take_stock
+
+_DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
+_LONGEST_PAUSE = 500
+
+
+@dataclass(frozen=True)
+class Source:
+    run_id: int
+    run: runs.RunRecord
+    stock: Stock
+    dataset: Dataset
+
+    def check(self, method: Method, models: Sequence[str], given: Mapping[str, object]) -> None:
+        name, writer = self.run.name, self.run.writer
+        if not method.replays:
+            raise InputError(f"{method.name} cannot replay traces; it needs a dataset and a model")
+        if method.needs_confidences and self.stock.without_confidences:
+            raise InputError(
+                f"{method.name} needs token confidences, and run {name!r} did not store them; "
+                "a live self-consistency run does"
+            )
+        if writer and list(models) not in ([], [writer.name]):
+            raise InputError(f"run {name!r} has its own model, {writer.name}; leave out --model")
+        for key in (*_DECIDED_WHEN_WRITTEN, *(("prompt", "chat") if writer else ())):
+            if key in given:
+                raise InputError(f"{key} cannot be set in replay: the traces are already written")
+
+
+def open_source(connection: Connection, name: str) -> Source:
+    run_id = runs.find_run(connection, name)
+    run, stock = runs.load_run(connection, run_id), take_stock(connection, run_id)
+    if run.source_id is not None:
+        origin = runs.load_run(connection, run.source_id).name
+        raise InputError(f"run {name!r} is itself a replay; use its source, {origin!r}")
+    if stock is None or stock.stopped:
+        cause = "no traces" if stock is None else "traces that were stopped early"
+        raise InputError(f"run {name!r} has {cause}; use a self-consistency run or an import")
+
+    defaults: dict[str, object] = {"traces": stock.most_traces}
+    if run.writer:
+        inherited = ("prompt", "chat", "max_tokens", *_DECIDED_WHEN_WRITTEN)
+        defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
+    else:
+        pause = min(_LONGEST_PAUSE, max(1, round(stock.mean_length / 3)))
+        defaults |= {"chat": True, "max_tokens": 1_000_000, "pause_tokens": pause}
+    problems = runs.load_problems(connection, run_id)
+    return Source(run_id, run, stock, Dataset(run.dataset, problems, run.dataset_hash, defaults))

@@ -1,0 +1,66 @@
+"""Stores a file of recorded traces as a run that others can replay."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from cobeam.reasoning.answers import extract_answer, is_thinking
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.prompt import PLACEHOLDER
+from cobeam.reasoning.trail import Trace
+from cobeam.scheduler.datasets import read_problems
+from cobeam.scheduler.jsonl import Record, read_records
+from cobeam.scheduler.packages import package_versions
+from cobeam.scheduler.planning import check_name, hash_problems
+from cobeam.storage import jobs, runs, traces
+from cobeam.storage.database import Database
+
+IMPORT = "import"
+
+_MOST_TRACES = 4096
+
+
+def import_traces(database: Database, path: Path, name: str) -> int:
+    """All of the file is stored, or none. It is read twice, so only one line is in memory."""
+    digest, again = hashlib.sha256(), hashlib.sha256()
+    problems = read_problems(path, read_records(path, digest.update))
+    run = runs.RunRecord(
+        name=check_name(name),
+        method=IMPORT,
+        settings={},
+        template=f"{PLACEHOLDER}\n",
+        seed=0,
+        dataset=str(path),
+        dataset_hash=digest.hexdigest(),
+        problems_hash=hash_problems(problems),
+        priority=0,
+        packages=package_versions(),
+        members=(),
+        length_unit="words",
+    )
+    with database.write() as connection:
+        if name in runs.run_ids(connection):
+            raise InputError(f"run {name!r} exists; use another --name")
+        run_id = runs.create_run(connection, run, problems)
+        for record, problem in zip(read_records(path, again.update), problems, strict=False):
+            traces.add_imported(connection, run_id, problem.problem_id, _traces(record, problem))
+        if again.digest() != digest.digest():
+            raise InputError(f"{path} changed while it was read, or is a pipe")
+        jobs.mark_imported(connection, run_id)
+    return run_id
+
+
+def _traces(record: Record, problem: runs.Problem) -> Iterator[tuple[Trace, bool | None]]:
+    entries = record.fields.get("traces")
+    if not (isinstance(entries, list) and 0 < len(entries) <= _MOST_TRACES):
+        raise record.fault(f"'traces' must be a list of 1 to {_MOST_TRACES} traces")
+    for index, entry in enumerate(entries):
+        fields = entry if isinstance(entry, dict) else {"text": entry}
+        own = Record(f"{record.place}, trace {index}", fields)
+        if fields.get("text") is None:
+            raise own.fault("no 'text'")
+        if not isinstance(correct := fields.get("correct"), bool | None):
+            raise own.fault("'correct' must be true or false")
+        text, model = own.optional_text("text") or "", own.optional_text("model") or "unknown"
+        answer = extract_answer(text, problem.kind)
+        yield Trace(index, model, text, len(text.split()), not is_thinking(text), answer), correct
