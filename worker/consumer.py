@@ -1,0 +1,68 @@
+"""Runs Celery's worker on a thread, with a threads pool so that one engine serves every job."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any
+
+from celery.worker import state
+from kombu.asynchronous import set_event_loop
+
+from cobeam.scheduler.broker import TASK_NAME, Broker
+
+_STOP_SECONDS = 10
+_NO_JOB = 0
+
+
+class Consumer:
+    def __init__(self, thread: Thread, slots: int) -> None:
+        self._thread, self._slots = thread, slots
+
+    @property
+    def hungry(self) -> bool:
+        """Whether a slot is free, with no message already on its way to it."""
+        if not self._thread.is_alive():
+            raise RuntimeError("the Celery consumer has stopped")
+        return len(state.reserved_requests) < self._slots
+
+
+@contextmanager
+def consuming(
+    broker: Broker, queue: str, slots: int, work: Callable[[int], None]
+) -> Iterator[Consumer]:
+    """Call `work` with each job id from the queue. Celery allows one of these in a process."""
+    app = broker.app
+    app.set_default()  # The pool's threads look their task up in the default app.
+    app.tasks.pop(TASK_NAME, None)
+
+    @app.task(name=TASK_NAME, shared=False, lazy=False)  # type: ignore[untyped-decorator]
+    def solve(job_id: int) -> None:
+        work(job_id)
+
+    def keep_polling(consumer: Any) -> None:
+        # With prefetch off, the event loop would otherwise notice a free slot a second late.
+        if consumer.hub:
+            consumer.timer.call_repeatedly(0.05, lambda: None)
+
+    controller = app.WorkController(
+        queues=[queue],
+        pool="threads",
+        concurrency=slots,
+        ready_callback=keep_polling,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    thread = Thread(target=controller.start, name="consumer", daemon=True)
+    thread.start()
+    try:
+        yield Consumer(thread, slots)
+    finally:
+        state.should_stop = 0
+        if broker.in_process:  # Its loop looks up only after a message, or two idle seconds.
+            broker.publish(queue, [_NO_JOB])
+        thread.join(_STOP_SECONDS)
+        state.should_stop = None
+        state.reserved_requests.clear()
+        app.tasks.pop(TASK_NAME)  # It refers to the engine, whose memory must be freed.
+        set_event_loop(None)

@@ -1,0 +1,1 @@
+"""Pair classifiers as judges: running, training and measuring them."""
