@@ -18,7 +18,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
-from cobeam.reasoning.prompt import load_prompt
+from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Round
 
@@ -87,7 +87,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--problems", type=int, default=2)
-    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--max-steps", type=int, default=8)
     args = parser.parse_args()
 
     models = [PlainModel(name, args.dtype) for name in MODELS]
@@ -97,18 +98,18 @@ def main():
         task = Task(
             problem_id=str(row),
             question=json.loads(line)["question"],
-            prompt=load_prompt("arithmetic"),
+            prompt=Prompt(load_template("arithmetic")),
             models=models,
             equivalent=None,
             run_seed=0,
         )
-        outcome = asyncio.run(cbs.solve(task, cbs.CbsSettings()))
+        outcome = asyncio.run(cbs.solve(task, cbs.CbsSettings(max_steps=args.max_steps)))
         rounds += sum(isinstance(event, Round) for event in task.trail)
         seconds = time.perf_counter() - started
         tokens = sum(model.computed_tokens for model in models)
         print(f"{outcome.output}{rounds} rounds, {seconds:.0f} s, {tokens} tokens", file=sys.stderr)
     figures = {"rounds": rounds, "seconds": seconds, "computed_tokens": tokens}
-    print(json.dumps({"problems": args.problems, "dtype": args.dtype, **figures}))
+    print(json.dumps({"dtype": args.dtype, "max_steps": args.max_steps, **figures}))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,53 @@
+"""The `cobeam` command. Only the commands that need a model import torch."""
+
+import signal
+
+import click
+from sqlalchemy.exc import DBAPIError
+
+from cobeam.cli import judge, methods, results, run, show, sql, status, traces, worker
+from cobeam.cli.options import connection_options
+from cobeam.cli.terminal import printable
+from cobeam.reasoning.errors import InputError, first_line
+
+
+class _WrongCall(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _WrongCall(printable(str(error), one_line=True)) from error
+        except DBAPIError as error:
+            cause = printable(first_line(error.orig or error))
+            raise click.ClickException(f"cannot use the database: {cause}") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cobeam")
+@connection_options
+def cobeam() -> None:
+    """Test-time-scaled LLM reasoning in batches, with every step in SQL."""
+
+
+for _command in (
+    run.run,
+    run.submit,
+    worker.worker,
+    status.status,
+    results.results,
+    show.show,
+    sql.sql,
+    methods.methods,
+    traces.traces,
+    judge.judge,
+):
+    cobeam.add_command(_command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Hand jobs back, as on Ctrl-C.
+    cobeam()

@@ -1,0 +1,111 @@
+"""Options that several commands share."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from cobeam.reasoning.errors import InputError
+from cobeam.storage.database import Database
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?))?")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value:
+        ctx.meta[f"cobeam.{option.name}"] = value
+
+
+def _connection_option(flag: str, description: str) -> Callable[[Any], Any]:
+    return click.option(
+        flag, metavar="URL", expose_value=False, callback=_remember, help=description
+    )
+
+
+# They are accepted before a command's name and after it.
+connection_options = together(
+    _connection_option("--db", "SQLAlchemy URL. [default: $COBEAM_DB, or sqlite:///cobeam.db]"),
+    _connection_option("--broker", "Redis URL. [default: $COBEAM_BROKER, or none]"),
+)
+
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "jsonl", "csv"]),
+    default="table",
+    show_default=True,
+)
+
+capacity_options = together(
+    click.option(
+        "--in-flight",
+        type=click.IntRange(1, 1024),
+        default=8,
+        show_default=True,
+        help="Problems that a worker batches together.",
+    ),
+    click.option(
+        "--cache-gb",
+        "cache_bytes",
+        type=click.FloatRange(1e-6, 1e6),
+        callback=lambda _ctx, _option, size: int(size * 1e9) if size and size > 0 else None,
+        help="KV cache on each device. [default: a share of the free memory]",
+    ),
+)
+
+
+def _parse_settings(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--set takes KEY=VALUE, not {pair!r}")
+    return {key.strip(): value for key, value in (pair.split("=", 1) for pair in pairs)}
+
+
+def _check_device(_ctx: object, _option: object, device: str | None) -> str | None:
+    if device is not None and not DEVICE.fullmatch(device):
+        raise InputError(f"unknown device {device!r}; use cpu, cuda or cuda:N")
+    return device
+
+
+def settings_option(description: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_parse_settings,
+        help=description,
+    )
+
+
+device_option = click.option(
+    "--device", callback=_check_device, help="cpu, cuda or cuda:N. [default: a GPU if there is one]"
+)
+
+
+def open_database() -> Database:
+    database = Database(_connection("db") or "sqlite:///cobeam.db")
+    click.get_current_context().call_on_close(database.close)
+    return database
+
+
+def broker_url() -> str | None:
+    return _connection("broker")
+
+
+def _connection(name: str) -> str | None:
+    given: str | None = click.get_current_context().meta.get(f"cobeam.{name}")
+    return given or os.environ.get(f"COBEAM_{name.upper()}") or None

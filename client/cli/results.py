@@ -1,0 +1,106 @@
+"""`cobeam results`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+from rich.table import Table
+
+from cobeam.cli.options import connection_options, format_option, open_database
+from cobeam.cli.rows import print_records
+from cobeam.cli.terminal import console, duration, note, printable
+from cobeam.storage.database import Database
+from cobeam.storage.runs import find_run
+from cobeam.storage.summary import failures, problem_rows, summarise
+
+UPPER_BOUND = "the oracle judge knows how every trace ends, which no real judge does"
+
+_CAUSES_SHOWN = 5
+
+
+@click.command()
+@click.argument("run")
+@click.option("--problems", is_flag=True, help="A row for each problem instead of the summary.")
+@format_option
+@connection_options
+def results(run: str, problems: bool, form: str) -> None:
+    """Show a run's accuracy and cost."""
+    database = open_database()
+    with database.read() as connection:
+        run_id = find_run(connection, run)
+        if problems:
+            print_records(problem_rows(connection, run_id), form)
+            return
+    print_summary(database, run_id, form)
+    if form == "table":
+        note("Add --problems to list the problems; `cobeam show RUN PROBLEM` explains one.")
+
+
+def print_summary(database: Database, run_id: int, form: str) -> Mapping[str, Any]:
+    with database.read() as connection:
+        summary, causes = summarise(connection, run_id), failures(connection, run_id)
+    if form == "table":
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        for label, value in _lines(summary):
+            table.add_row(label, printable(value))
+        console().print(table)
+    else:
+        print_records([summary], form)
+    for cause, count in causes[:_CAUSES_SHOWN]:
+        note(f"{count} failed with {cause}")
+    return summary
+
+
+def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    def line(label: str, layout: str) -> tuple[str, str]:
+        return label, layout.format_map(summary)
+
+    yield line(
+        "run", "{run}: {method} on {dataset}" + (", replayed" if summary["replayed"] else "")
+    )
+    if summary["upper_bound"]:
+        yield "upper bound", UPPER_BOUND
+    if summary["models"]:
+        yield "models", summary["models"].replace(",", "\n")
+    if summary["graded"]:
+        interval = "95% Wilson interval {accuracy_low:.1%} to {accuracy_high:.1%}"
+        yield line("accuracy", "{accuracy:.1%} ({correct} of {graded}), " + interval)
+    else:
+        yield "accuracy", "nothing graded"
+    yield line(
+        "problems",
+        "{done} of {problems} done; {truncated} truncated, {unparsed} unparsed, {failed} failed",
+    )
+    if summary["length_unit"] == "words":
+        yield line(
+            "words", "{generated_tokens:,} generated (no tokenizer, so lengths are in words)"
+        )
+    else:
+        yield line(
+            "tokens",
+            "{generated_tokens:,} generated, {scored_tokens:,} scored, "
+            "{distinct_tokens:,} distinct, {computed_tokens:,} computed",
+        )
+    if summary["judge"]:
+        cut = ", {cut_judgements:,} cut to fit it" if summary["cut_judgements"] else ""
+        yield line("judge", "{judge}: {judge_prompts:,} prompts, {judge_tokens:,} tokens" + cut)
+    if summary["tokens_saved"] or (summary["judge"] and summary["done"]):
+        yield line("saved", _savings(summary))
+    if summary["fallback_rate"] is not None:
+        yield line("fallback rate", "{fallback_rate:.1%}")
+    if summary["purity"] is not None:
+        yield line("cluster purity", "{purity:.1%}")
+    yield "model time", duration(summary["seconds"])
+    if summary["lock_in"] is not None:
+        yield line("lock-in", "one model had every slot in {lock_in:.0%} of rounds after the first")
+
+
+def _savings(summary: Mapping[str, Any]) -> str:
+    if not summary["tokens_saved"]:
+        return "nothing: every trace ran to its end"
+    layout = "{tokens_saved:,} {length_unit}, {saved_share:.1%} of finishing every trace"
+    if summary["judge_tokens"] and summary["net_saved_share"] is not None:
+        layout += "; {net_saved_share:.1%} after the judge's"
+    return layout if summary["replayed"] else layout + " (estimated)"

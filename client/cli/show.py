@@ -1,0 +1,68 @@
+"""`cobeam show`."""
+
+from collections.abc import Iterator
+
+import click
+from rich.console import RenderableType
+from rich.text import Text
+
+from cobeam.cli.options import connection_options, format_option, open_database
+from cobeam.cli.results import UPPER_BOUND
+from cobeam.cli.rows import print_records
+from cobeam.cli.show_rounds import draw_rounds
+from cobeam.cli.show_traces import draw_traces
+from cobeam.cli.terminal import console, printable
+from cobeam.storage.story import Story, load_story
+
+_VERDICT_STYLES = {"correct": "bold green", "wrong": "bold red"}
+
+
+@click.command()
+@click.argument("run")
+@click.argument("problem")
+@click.option("--all", "everything", is_flag=True, help="Every dropped step, and whole traces.")
+@format_option
+@connection_options
+def show(run: str, problem: str, everything: bool, form: str) -> None:
+    """Show how one problem got its answer: its rounds, traces or clusters."""
+    with open_database().read() as connection:
+        story = load_story(connection, run, problem)
+    if form == "table":
+        screen = console()
+        for part in _draw(story, everything):
+            screen.print(part)
+    else:
+        print_records(_records(story), form)
+
+
+def _records(story: Story) -> list[dict[str, object]]:
+    return [row._asdict() for row in story.traces] + [
+        row._asdict()
+        | {
+            f"perplexity:{model}": story.perplexities[row.candidate_id, model].perplexity
+            for model in story.run.generators
+        }
+        for row in story.candidates
+    ]
+
+
+def _draw(story: Story, everything: bool) -> Iterator[RenderableType]:
+    run, job, result = story.run, story.job, story.result
+    yield Text(printable(f"{run.name}, problem {job.problem_id} ({run.method})"), "bold")
+    yield Text(printable(job.question) + "\n")
+    if run.upper_bound:
+        yield Text(f"Upper bound: {UPPER_BOUND}\n", "bold yellow")
+    if story.quotas:
+        yield from draw_rounds(story, everything)
+    if story.traces:
+        yield from draw_traces(story, everything)
+    if result is None:
+        yield Text(printable(f"{job.state}: {job.error}" if job.error else job.state))
+        return
+    yield Text("Output (truncated)" if result.truncated else "Output", "bold")
+    yield Text(printable(result.output.rstrip()) + "\n")
+    gold = "" if job.gold is None else f", gold {job.gold}"
+    yield Text.assemble(
+        printable(f"Answer {result.answer or 'none'}{gold}: "),
+        (result.verdict, _VERDICT_STYLES.get(result.verdict, "bold")),
+    )

@@ -1,0 +1,97 @@
+"""Draws a problem's traces, by cluster if they were clustered."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from cobeam.cli.terminal import printable
+from cobeam.storage.story import AnyRow, Story
+
+_ENDING_CHARACTERS = 70
+
+
+def draw_traces(story: Story, everything: bool) -> Iterator[RenderableType]:
+    if len(story.traces) == 1 and story.result:
+        return
+    clusters, verdicts = defaultdict(list), defaultdict(list)
+    for trace in story.traces:
+        clusters[trace.cluster].append(trace)
+    for verdict in story.judgements:
+        verdicts[verdict.trace_index].append(verdict)
+    if story.result:
+        yield Text("* voted   + ran to its end   - stopped\n", "dim")
+    for number, members in sorted(clusters.items(), key=lambda cluster: -len(cluster[1])):
+        if number is not None:
+            bar = Text("█" * max(1, round(30 * len(members) / len(story.traces))), "cyan")
+            yield Text.assemble((f"Cluster {number} ", "bold"), bar, f" {len(members)}")
+        yield _table(story, members, verdicts, everything)
+        yield Text()
+    if story.result:
+        yield Text(printable(f"Votes: {_tally(story.traces) or 'none'}\n"))
+
+
+def _table(
+    story: Story, traces: Sequence[AnyRow], verdicts: dict[int, list[AnyRow]], everything: bool
+) -> Table:
+    probed = any(trace.probe_text for trace in story.traces)
+    judged = bool(story.judgements) and not probed
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    headers = [
+        "trace",
+        story.run.length_unit,
+        "answer",
+        *["probe"] * probed,
+        *["verdicts"] * judged,
+    ]
+    for header in [*headers, "text" if everything else "last words"]:
+        table.add_column(header, overflow="fold")
+    for trace in traces:
+        mark = "*" if trace.vote_weight is not None else "-" if trace.stopped else "+"
+        remark = "" if trace.finished or trace.stopped else " (truncated)"
+        text = trace.text.strip() if everything else _ending(trace.text)
+        table.add_row(
+            f"{mark} {trace.trace_index}",
+            str(trace.tokens),
+            printable(_answer(trace)),
+            *[printable(trace.probe_answer or "")] * probed,
+            *[_verdicts(trace, verdicts[trace.trace_index], everything)] * judged,
+            Text.assemble(printable(text), (remark, "italic")),
+            style="bold" if mark == "*" else "dim" if trace.stopped else "",
+        )
+    return table
+
+
+def _answer(trace: AnyRow) -> str:
+    if trace.stopped:  # In replay it is known what the trace would have said.
+        return f"({trace.final_answer})" if trace.final_answer else ""
+    return str(trace.answer or "none")
+
+
+def _verdicts(trace: AnyRow, verdicts: Sequence[AnyRow], everything: bool) -> str:
+    parts = [f"{sum(v.same for v in verdicts)} of {len(verdicts)} same"] if verdicts else []
+    flags = {
+        "fell back": trace.fell_back,
+        "at the cap": trace.at_cap,
+        "cut": any(v.cut for v in verdicts),
+    }
+    parts += [flag for flag, raised in flags.items() if raised]
+    parts += [f"#{v.other_index} {v.probability:.2f}" for v in verdicts if everything]
+    return ", ".join(parts)
+
+
+def _tally(traces: Sequence[AnyRow]) -> str:
+    support: dict[str, float] = defaultdict(float)
+    spelling: dict[int | None, str] = {}
+    for trace in traces:
+        if trace.vote_weight is not None and trace.answer is not None:
+            support[spelling.setdefault(trace.answer_group, trace.answer)] += trace.vote_weight
+    ranked = sorted(support.items(), key=lambda entry: -entry[1])
+    return ", ".join(f"{weight:.4g} for {answer}" for answer, weight in ranked)
+
+
+def _ending(text: str) -> str:
+    words = " ".join(text[-4 * _ENDING_CHARACTERS :].split())
+    return words if len(words) <= _ENDING_CHARACTERS else "…" + words[-_ENDING_CHARACTERS:]

@@ -1,0 +1,130 @@
+import json
+import secrets
+from contextlib import closing
+
+import psycopg
+import pytest
+import redis
+from click.testing import CliRunner
+from hypothesis import settings
+
+from cobeam.cli import cobeam as command
+from cobeam.storage.database import Database
+from tests import servers
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COBEAM_DB", raising=False)
+    monkeypatch.delenv("COBEAM_BROKER", raising=False)
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    with servers.postgresql_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with servers.redis_server() as url:
+        yield url
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    redis.Redis.from_url(redis_server).flushall()
+    return redis_server
+
+
+@pytest.fixture
+def postgresql_url(postgresql_server):
+    name = f"test_{secrets.token_hex(4)}"
+    with psycopg.connect(f"{postgresql_server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgresql_server}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgresql_url")
+
+
+@pytest.fixture
+def database(database_url):
+    with closing(Database(database_url)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Folders of two models with different tokenizers."""
+    from tests import tiny
+
+    folder = tmp_path_factory.mktemp("models")
+    return [tiny.save(folder / "llama", "llama", "pieces"), tiny.save(folder / "qwen", "qwen3")]
+
+
+@pytest.fixture
+def problems(tmp_path):
+    rows = [{"question": f"What is {n} + {n * n}?", "answer": n + n * n} for n in range(12)]
+    path = tmp_path / "problems.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+class Cli:
+    def __call__(self, *arguments, expect=0):
+        result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == expect, result.output
+        return result
+
+    def rows(self, *arguments, expect=0):
+        return json.loads(self(*arguments, "--format", "json", expect=expect).stdout)
+
+    def sql(self, query):
+        return self.rows("sql", query)
+
+    def error(self, *arguments):
+        """The message of a refused call, which must be one line."""
+        result = self(*arguments, expect=2)
+        assert result.stdout == ""
+        (line,) = result.stderr.splitlines()
+        return line
+
+
+@pytest.fixture
+def cobeam():
+    return Cli()
+
+
+@pytest.fixture
+def small_cbs(problems, tiny_models):
+    """Arguments of a quick search."""
+    sizes = ("beam_width=2", "candidates_per_round=8", "max_steps=3", "max_step_tokens=6")
+    return [
+        *(problems, "--method", "cbs", "--dtype", "float32"),
+        *(f"--model={model}" for model in tiny_models),
+        *(f"--set={size}" for size in sizes),
+    ]
+
+
+@pytest.fixture
+def wrong_mask(monkeypatch):
+    """Attention that is causal by position but also sees sibling branches."""
+    from cobeam.worker.engine import tiles
+
+    right = tiles._tile
+
+    def leaky(spans, key_slots):
+        tile = right(spans, key_slots)
+        tile.visible[:] = tile.key_positions <= tile.query_positions[:, None]
+        return tile
+
+    monkeypatch.setattr(tiles, "_tile", leaky)

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
+
+from cobeam.migrations.schema import VERSION_TABLE
+from cobeam.reasoning.errors import InputError
+from cobeam.storage.database import Database
+from cobeam.storage.tables import Base
+from tests.servers import free_port
+from tests.stored import create_run
+
+
+def test_the_migrations_equal_the_tables(database):
+    with database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_workers_that_start_together_create_the_schema_once(database_url):
+    script = f"from cobeam.storage.database import Database; Database({database_url!r})"
+    with ThreadPoolExecutor(4) as pool:
+        codes = pool.map(subprocess.call, [[sys.executable, "-c", script]] * 4)
+    assert list(codes) == [0] * 4
+
+
+def test_a_database_from_a_newer_version_is_refused(database, database_url):
+    with database.write() as connection:
+        connection.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
+    with pytest.raises(InputError, match="newer cobeam"):
+        Database(database_url)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM jobs",
+        "DROP VIEW v_jobs",
+        "SELECT 1; DELETE FROM jobs",
+        "SELECT 1; COMMIT; DELETE FROM jobs; COMMIT",
+        "WITH gone AS (DELETE FROM jobs RETURNING id) SELECT * FROM gone",
+        "WITH one AS (SELECT 1) DELETE FROM jobs",
+        "SELECT * INTO copied FROM jobs",
+        "SELECT setval('jobs_id_seq', 1)",
+        "ATTACH 'other.db' AS other",
+        "VACUUM INTO 'other.db'",
+        "PRAGMA journal_mode = OFF",
+        "",
+    ],
+)
+def test_sql_cannot_write(cobeam, database, database_url, query):
+    create_run(database)
+    assert "read-only" in cobeam.error("sql", query, "--db", database_url)
+    count = "SELECT count(*) AS n FROM v_jobs WHERE question LIKE '%many%' AND ':x' = ':x';"
+    assert cobeam.rows("--db", database_url, "sql", count) == [{"n": 3}]
+    assert not Path("other.db").exists()
+
+
+@pytest.mark.parametrize("url", ["runs.db", "mysql://u:hunter2@h/db", "sqlite://", "x://h:port"])
+def test_a_wrong_database_url_is_explained(cobeam, url):
+    message = cobeam.error("status", "--db", url)
+    assert "sqlite:///runs.db" in message
+    assert "hunter2" not in message
+
+
+def test_an_unreachable_database_is_explained_without_its_password(cobeam):
+    url = f"postgresql://someone:hunter2@127.0.0.1:{free_port()}/runs"
+    (message,) = cobeam("status", "--db", url, expect=1).stderr.splitlines()
+    assert "cannot use the database" in message
+    assert "hunter2" not in message
