@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cobeam.reasoning.answers import Kind, extract_answer
 from cobeam.reasoning.models import Model, PairJudge
@@ -11,6 +12,7 @@ from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.trail import Event
 
+Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]
 Equivalence = Callable[[str, str], Awaitable[bool]]
 
 
@@ -25,6 +27,7 @@ class Task:
     equivalent: Equivalence
     run_seed: int
     kind: Kind = "number"
+    choices: Sequence[str] = ()
     judge: PairJudge | None = None
     recording: Recording | None = None  # In replay, the traces to use instead of a model's.
     trail: list[Event] = field(default_factory=list)
@@ -34,7 +37,8 @@ class Task:
         return self.prompt.render(self.question)
 
     def answer_in(self, solution: str, truncated: bool) -> str | None:
-        return extract_answer(self.prompt.reply_opening + solution, self.kind, truncated=truncated)
+        whole = self.prompt.reply_opening + solution
+        return extract_answer(whole, self.kind, self.choices, truncated=truncated)
 
     def seed(self, *place: int | str) -> int:
         """A seed for one draw, which depends on nothing but its place in the run."""

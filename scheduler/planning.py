@@ -5,7 +5,7 @@ import json
 import logging
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -15,9 +15,9 @@ from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler import casting
-from cobeam.scheduler.benchmarks import default_settings
 from cobeam.scheduler.checkpoints import open_checkpoint
 from cobeam.scheduler.datasets import Dataset, read_dataset
+from cobeam.scheduler.datasets.defaults import default_settings
 from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.replay import Source, open_source
 from cobeam.scheduler.spec import RunSpec
@@ -33,6 +33,7 @@ _LONGEST_NAME = 200
 class Plan:
     run: RunRecord
     problems: Sequence[Problem]
+    dataset: Dataset
 
 
 def plan_run(spec: RunSpec, database: Database) -> Plan:
@@ -40,7 +41,7 @@ def plan_run(spec: RunSpec, database: Database) -> Plan:
     method = find_method(spec.method)
     source = _source(spec, method, database)
     _check_models(method, spec.models, replay=bool(source))
-    dataset = source.dataset if source else read_dataset(str(spec.dataset), spec.copy)
+    dataset = source.dataset if source else read_dataset(str(spec.dataset), spec.copy, spec.layout)
     settings = resolve_settings(method, spec.settings, dataset)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
@@ -66,13 +67,14 @@ def plan_run(spec: RunSpec, database: Database) -> Plan:
     )
     if isinstance(settings, PruneSettings):
         run = _with_judge(run, settings, problems)
-    return Plan(run, problems)
+    return Plan(run, problems, dataset)
 
 
 def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
     """Whether the prompt is a chat decides several other defaults."""
     chat = _is_chat(method.resolve(given, dataset.defaults))
-    return method.resolve(given, {**default_settings(dataset.name, chat=chat), **dataset.defaults})
+    usual = default_settings(dataset.name, next(iter(dataset.kinds)), chat=chat)
+    return method.resolve(given, {**usual, **dataset.defaults})
 
 
 def check_name(name: str) -> str:
@@ -84,7 +86,9 @@ def check_name(name: str) -> str:
 def hash_problems(problems: Sequence[Problem]) -> str:
     digest = hashlib.sha256()
     for problem in problems:
-        digest.update(json.dumps(astuple(problem)).encode())
+        digest.update(
+            json.dumps([problem.problem_id, problem.question, problem.gold, problem.kind]).encode()
+        )
     return digest.hexdigest()
 
 
@@ -133,7 +137,7 @@ def _check_against_source(settings: Settings, source: Source | None, models: Seq
         raise InputError(f"run {source.run.name!r} has at most {source.stock.most_traces} traces")
 
 
-def _select(spec: RunSpec, dataset: Dataset) -> list[Problem]:
+def _select(spec: RunSpec, dataset: Dataset) -> Sequence[Problem]:
     problems = dataset.problems
     if spec.unseen_by:
         problems = casting.unseen_by(open_checkpoint(spec.unseen_by), problems)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cobeam.scheduler.datasets.layout import Layout
+
 
 @dataclass(frozen=True)
 class RunSpec:
@@ -14,6 +16,7 @@ class RunSpec:
     unseen_by: str | None = None
     name: str | None = None
     copy: Path | None = None
+    layout: Layout = field(default_factory=Layout)
     limit: int | None = None
     offset: int = 0
     seed: int = 0

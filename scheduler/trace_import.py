@@ -1,15 +1,17 @@
 """Stores a file of recorded traces as a run that others can replay."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from cobeam.reasoning.answers import extract_answer, is_thinking
+from cobeam.reasoning.answers import extract_answer
+from cobeam.reasoning.answers.statements import is_thinking
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.prompt import PLACEHOLDER
 from cobeam.reasoning.trail import Trace
-from cobeam.scheduler.datasets import read_problems
-from cobeam.scheduler.jsonl import Record, read_records
+from cobeam.scheduler.datasets.layout import Layout
+from cobeam.scheduler.datasets.problems import read_problems
+from cobeam.scheduler.files import hash_file, read_records
+from cobeam.scheduler.files.records import Record
 from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.planning import check_name, hash_problems
 from cobeam.storage import jobs, runs, traces
@@ -20,10 +22,10 @@ IMPORT = "import"
 _MOST_TRACES = 4096
 
 
-def import_traces(database: Database, path: Path, name: str) -> int:
+def import_traces(database: Database, path: Path, name: str, layout: Layout) -> int:
     """All of the file is stored, or none. It is read twice, so only one line is in memory."""
-    digest, again = hashlib.sha256(), hashlib.sha256()
-    problems = read_problems(path, read_records(path, digest.update))
+    problems = read_problems(path, read_records(path, layout.header), layout)
+    digest = hash_file(path)
     run = runs.RunRecord(
         name=check_name(name),
         method=IMPORT,
@@ -31,7 +33,7 @@ def import_traces(database: Database, path: Path, name: str) -> int:
         template=f"{PLACEHOLDER}\n",
         seed=0,
         dataset=str(path),
-        dataset_hash=digest.hexdigest(),
+        dataset_hash=digest,
         problems_hash=hash_problems(problems),
         priority=0,
         packages=package_versions(),
@@ -42,10 +44,10 @@ def import_traces(database: Database, path: Path, name: str) -> int:
         if name in runs.run_ids(connection):
             raise InputError(f"run {name!r} exists; use another --name")
         run_id = runs.create_run(connection, run, problems)
-        for record, problem in zip(read_records(path, again.update), problems, strict=False):
+        for record, problem in zip(read_records(path, layout.header), problems, strict=False):
             traces.add_imported(connection, run_id, problem.problem_id, _traces(record, problem))
-        if again.digest() != digest.digest():
-            raise InputError(f"{path} changed while it was read, or is a pipe")
+        if hash_file(path) != digest:
+            raise InputError(f"{path} changed while it was read")
         jobs.mark_imported(connection, run_id)
     return run_id
 
@@ -61,6 +63,6 @@ def _traces(record: Record, problem: runs.Problem) -> Iterator[tuple[Trace, bool
             raise own.fault("no 'text'")
         if not isinstance(correct := fields.get("correct"), bool | None):
             raise own.fault("'correct' must be true or false")
-        text, model = own.optional_text("text") or "", own.optional_text("model") or "unknown"
-        answer = extract_answer(text, problem.kind)
+        text, model = own.text("text") or "", own.text("model") or "unknown"
+        answer = extract_answer(text, problem.kind, problem.choices)
         yield Trace(index, model, text, len(text.split()), not is_thinking(text), answer), correct

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Update, case, exists, select, update
 
 from cobeam.storage.clock import Now
-from cobeam.storage.runs import Problem
+from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
 from cobeam.storage.tables import Job, Run, State
 
 MOST_ERRORS = 2
@@ -48,11 +48,11 @@ def claim(
             started_at=Now(),
             lease_until=Now() + lease_seconds,
         )
-        .returning(Job.attempt, Job.run_id, Job.problem_id, Job.question, Job.gold, Job.kind)
+        .returning(Job.attempt, Job.run_id, *PROBLEM_COLUMNS)
     ).one_or_none()
     if row is None:
         return None
-    problem = Problem(row.problem_id, row.question, row.gold, row.kind)
+    problem = Problem(*row[2:])
     return Claim(job_id, row.attempt, row.run_id, problem)
 
 

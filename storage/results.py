@@ -8,8 +8,7 @@ from sqlalchemy import Connection, insert
 
 from cobeam.reasoning import trail
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.grading import Verdict
-from cobeam.reasoning.task import Outcome
+from cobeam.reasoning.task import Outcome, Verdict
 from cobeam.storage import jobs, tables
 from cobeam.storage.traces import judgement_row, trace_rows
 

@@ -10,8 +10,11 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from cobeam.reasoning.answers import Kind
+from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.storage.tables import Job, Placement, Run, RunModel, State
+
+PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
 
 _ROWS_PER_INSERT = 2000
 
@@ -19,9 +22,15 @@ _ROWS_PER_INSERT = 2000
 @dataclass(frozen=True, slots=True)
 class Problem:
     problem_id: str
-    question: str
+    question: str  # As the models see it: with its context and its options.
     gold: str | None
     kind: Kind
+    choices: Sequence[str] = ()
+
+    @property
+    def stem(self) -> str:
+        """The question without its options."""
+        return self.question.removesuffix(list_choices(self.choices))
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,10 @@ def create_run(connection: Connection, run: RunRecord, problems: Iterable[Proble
         connection.execute(
             insert(RunModel).values(run_id=run_id, position=position, **asdict(member))
         )
-    rows = ({"run_id": run_id, **asdict(problem)} for problem in problems)
+    rows = (
+        {"run_id": run_id, **{c.key: getattr(problem, c.key) for c in PROBLEM_COLUMNS}}
+        for problem in problems
+    )
     while batch := list(islice(rows, _ROWS_PER_INSERT)):
         connection.execute(insert(Job), batch)
     return run_id
@@ -108,7 +120,7 @@ def load_run(connection: Connection, run_id: int) -> RunRecord:
 
 def load_problems(connection: Connection, run_id: int) -> list[Problem]:
     """The problems that the run has done."""
-    query = select(Job.problem_id, Job.question, Job.gold, Job.kind).order_by(Job.id)
+    query = select(*PROBLEM_COLUMNS).order_by(Job.id)
     done = query.where(Job.state == State.DONE, Job.run_id == run_id)
     return [Problem(*row) for row in connection.execute(done)]
 

@@ -111,6 +111,7 @@ class Job(Base):
     question: Mapped[str]
     gold: Mapped[str | None]
     kind: Mapped[Kind] = mapped_column(Text)
+    choices: Mapped[list[str]] = mapped_column(JSON)
     state: Mapped[str] = mapped_column(default=State.WAITING.value)
     attempt: Mapped[int] = mapped_column(default=0)
     errors: Mapped[int] = mapped_column(default=0)
@@ -138,6 +139,18 @@ class Result(Base):
     judge_tokens: Mapped[Count]
     seconds: Mapped[float]
     output: Mapped[str]
+
+
+class EarlierVerdict(Base):
+    """What a result said before it was graded again. The first grading is number 1."""
+
+    __tablename__ = "earlier_verdicts"
+
+    job_id: Mapped[JobKey]
+    grading: Mapped[int] = mapped_column(primary_key=True)
+    answer: Mapped[str | None]
+    verdict: Mapped[str]
+    replaced_at: Mapped[float]
 
 
 class Candidate(Base):

@@ -1,6 +1,8 @@
 import json
+import os
 import secrets
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -11,6 +13,8 @@ from hypothesis import settings
 from cobeam.cli import cobeam as command
 from cobeam.storage.database import Database
 from tests import servers
+
+_DATA = os.environ.get("COBEAM_TEST_DATA") and Path(os.environ["COBEAM_TEST_DATA"]).resolve()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -77,6 +81,14 @@ def problems(tmp_path):
     path = tmp_path / "problems.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Copies of the real benchmarks and recorded traces, which the repository does not hold."""
+    if not _DATA:
+        pytest.skip("set COBEAM_TEST_DATA to the folder of benchmark files; see docs/datasets.md")
+    return _DATA
 
 
 class Cli:

@@ -4,10 +4,10 @@ import asyncio
 import math
 
 from cobeam.reasoning.answers import extract_answer
+from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Completion, Likelihood
-from cobeam.reasoning.numbers import same_number
 from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording, split_words
 from cobeam.reasoning.task import Task
@@ -56,7 +56,9 @@ async def equivalent(first, second):
 def solve(method_name, models=(), seed=0, recording=None, pair_judge=None, **settings):
     """The outcome and the trail."""
     method = find_method(method_name)
-    task = Task("p", QUESTION, PROMPT, models, equivalent, seed, "number", pair_judge, recording)
+    task = Task(
+        "p", QUESTION, PROMPT, models, equivalent, seed, "number", (), pair_judge, recording
+    )
     return asyncio.run(method.solve(task, method.resolve(settings, {}))), task.trail
 
 

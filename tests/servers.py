@@ -7,7 +7,9 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -65,6 +67,16 @@ def postgresql_server():
             yield f"postgresql://cobeam@127.0.0.1:{port}"
         finally:
             call("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def http_server(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def _listening(port):

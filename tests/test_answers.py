@@ -1,8 +1,12 @@
-import pytest
+from typing import get_args
 
-from cobeam.reasoning.answers import extract_answer
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cobeam.reasoning.answers import Kind, extract_answer
+from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.models import Completion
-from cobeam.reasoning.numbers import same_number
 from cobeam.reasoning.trail import Trace
 from tests.scripted import ScriptedModel, events, solve
 
@@ -25,6 +29,55 @@ from tests.scripted import ScriptedModel, events, solve
 )
 def test_extraction(solution, answer):
     assert extract_answer(solution) == answer
+
+
+CITIES = ["York", "New York", "Oslo", "A Coruña"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "solution", "answer"),
+    [
+        ("number", "The answer is 27 (since x = 9).", "27"),
+        ("number", "The answer is 3 or 4.", "3 or 4"),
+        ("number", "The answer is 2^10.", "2^10"),
+        ("number", r"The answer is \sqrt{5}.", r"\sqrt{5}"),
+        ("number", "The answer is 3 1/2 hours.", "3 1/2"),
+        ("number", "The answer is not 5. It comes to 6.", "6"),
+        ("number", "Answer: She starts with 3 of the pens. She gets 4 more, making 7.", "7"),
+        ("number", "Question: What is 2 + 2?\nAnswer: 4", "4"),
+        ("number", "He has 14 stamps.\n\nProblem 2: And Mia? The answer is 16.", "14"),
+        ("number", r"\boxed{12 \text{ cm}^2}", "12"),
+        ("number", r"<think>\boxed{1}</think>So 2.<think>Or", None),
+        ("math", r"The roots are $\boxed{1}$ and $\boxed{-2}$.", "1, -2"),
+        ("math", "The answer is\n\\[\nx^2 + 1\n\\]\nas shown.", "x^2 + 1"),
+        ("math", r"We get \boxed{\{1, 2\}}. So the answer is correct.", r"\{1, 2\}"),
+        ("math", "The final answer is Evelyn.", "Evelyn"),
+        ("math", r"The area is therefore $9\pi$.", r"9\pi"),
+        ("choice", "The answer is New York.", "B"),
+        ("choice", "The answer is A Coruña.", "D"),
+        ("choice", "The answer is (c), not (A).", "C"),
+        ("choice", "The answer is A or B.", None),
+        ("choice", "The answer is (E).", None),
+        ("choice", "It is not Oslo.", None),
+        ("choice", "So the city must be Oslo, because York is inland.", "C"),
+        ("boolean", "No, since it is true that pigs are heavy.", "no"),
+        ("boolean", "Yes. Otters swim well.", "yes"),
+        ("boolean", "So the claim is not true.", "no"),
+        ("boolean", "The answer is yes or no.", None),
+        ("boolean", "There is no way to know.", None),
+        ("text", 'The answer is "St. Louis". It lies on a river.', "St. Louis"),
+        ("text", r"\boxed{\text{C++}}", "C++"),
+    ],
+)
+def test_each_kind_is_read_as_a_person_would(kind, solution, answer):
+    assert extract_answer(solution, kind, CITIES) == answer
+
+
+@given(st.lists(st.sampled_from([*"{}$\\ .\n1/0=(A)", r"\boxed{", "answer is", r"\frac", "Q:"])))
+def test_no_output_breaks_extraction(pieces):
+    for kind in get_args(Kind):
+        answer = extract_answer("".join(pieces), kind, CITIES)
+        assert answer is None or answer.strip()
 
 
 @pytest.mark.parametrize("solution", ["So far 3 + 4 = 7", "The answer is 12", r"\boxed{12"])

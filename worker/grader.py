@@ -1,10 +1,7 @@
-"""Decides whether two answers are equivalent."""
+"""Decides whether two answers are equivalent, for votes and for grades."""
 
 import asyncio
-import logging
 import multiprocessing
-import resource
-import signal
 from concurrent.futures import Future
 from functools import lru_cache
 from threading import Lock
@@ -12,10 +9,9 @@ from threading import Lock
 from pebble import ProcessExpired, ProcessPool
 
 from cobeam.reasoning.answers import Kind
-from cobeam.reasoning.numbers import bare_number, same_number
-from cobeam.reasoning.task import Equivalence
-
-_MEMORY_CAP = 4 * 2**30
+from cobeam.reasoning.answers.equivalence import plainly_equivalent
+from cobeam.reasoning.task import Equivalence, Verdict
+from cobeam.worker import algebra
 
 
 class Grader:
@@ -27,14 +23,12 @@ class Grader:
         self._lock = Lock()
         self._verify = lru_cache(maxsize=2**14)(self._schedule)
 
-    def strict(self, kind: Kind) -> Equivalence:
-        """For grading: it raises TimeoutError when it cannot tell."""
+    def _strict(self, kind: Kind) -> Equivalence:
+        """It raises TimeoutError when it cannot tell."""
 
         async def equivalent(first: str, second: str) -> bool:
-            if first == second or same_number(first, second):
-                return True
-            if kind == "number":
-                return same_number(bare_number(first) or "", bare_number(second) or "")
+            if (plain := plainly_equivalent(first, second, kind)) is not None:
+                return plain
             try:
                 # Shielded, as other jobs may be waiting for the same cached future.
                 return await asyncio.shield(asyncio.wrap_future(self._verify(first, second)))
@@ -45,7 +39,7 @@ class Grader:
 
     def lenient(self, kind: Kind) -> Equivalence:
         """For voting: answers that cannot be compared in time count as different."""
-        strict = self.strict(kind)
+        strict = self._strict(kind)
 
         async def equivalent(first: str, second: str) -> bool:
             try:
@@ -54,6 +48,16 @@ class Grader:
                 return False
 
         return equivalent
+
+    async def grade(self, answer: str | None, gold: str | None, kind: Kind) -> Verdict:
+        if gold is None:
+            return "ungraded"
+        if answer is None:
+            return "unparsed"
+        try:
+            return "correct" if await self._strict(kind)(gold, answer) else "wrong"
+        except TimeoutError:
+            return "timeout"
 
     def close(self) -> None:
         if self._pool:
@@ -64,19 +68,7 @@ class Grader:
         with self._lock:
             if self._pool is None:
                 context = multiprocessing.get_context("spawn")  # Forking a threaded process hangs.
-                self._pool = ProcessPool(1, initializer=_prepare, context=context)
-        return self._pool.schedule(_verify, [first, second], timeout=self._deadline_seconds)
-
-
-def _prepare() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.disable(logging.WARNING)  # math-verify warns that its own timeouts are off.
-    _verify("1", "x")  # The slow first call should not count against a deadline.
-    resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
-
-
-def _verify(first: str, second: str) -> bool:
-    from math_verify import parse, verify
-
-    gold, answer = (parse(f"\\boxed{{{text}}}", parsing_timeout=None) for text in (first, second))
-    return bool(verify(gold, answer, timeout_seconds=None))
+                self._pool = ProcessPool(1, initializer=algebra.prepare, context=context)
+        return self._pool.schedule(
+            algebra.equivalent, [first, second], timeout=self._deadline_seconds
+        )

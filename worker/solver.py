@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.grading import grade
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import PairJudge
 from cobeam.reasoning.prompt import Prompt
@@ -48,6 +47,7 @@ class Solver:
                 equivalent,
                 run.seed,
                 problem.kind,
+                problem.choices,
                 judge,
                 recording,
             )
@@ -57,7 +57,7 @@ class Solver:
         if traces := [event for event in task.trail if isinstance(event, Trace)]:
             # Replayed traces count as if written now, and probes count as the judge's.
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
-        verdict = await grade(outcome.answer, problem.gold, self.grader.strict(problem.kind))
+        verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
         return Solution(outcome, verdict, cost, task.trail)
 
     @contextmanager

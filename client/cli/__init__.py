@@ -5,7 +5,19 @@ import signal
 import click
 from sqlalchemy.exc import DBAPIError
 
-from cobeam.cli import judge, methods, results, run, show, sql, status, traces, worker
+from cobeam.cli import (
+    datasets,
+    grade,
+    judge,
+    methods,
+    results,
+    run,
+    show,
+    sql,
+    status,
+    traces,
+    worker,
+)
 from cobeam.cli.options import connection_options
 from cobeam.cli.terminal import printable
 from cobeam.reasoning.errors import InputError, first_line
@@ -42,6 +54,9 @@ for _command in (
     show.show,
     sql.sql,
     methods.methods,
+    datasets.datasets,
+    grade.grade,
+    grade.regrade,
     traces.traces,
     judge.judge,
 ):

@@ -5,7 +5,7 @@ import click
 from cobeam.cli.options import format_option
 from cobeam.cli.rows import print_records
 from cobeam.reasoning.methods import METHODS, find_method
-from cobeam.scheduler.benchmarks import default_settings
+from cobeam.scheduler.datasets.defaults import default_settings
 
 
 @click.command()
@@ -15,7 +15,7 @@ def methods(method: str | None, form: str) -> None:
     """List the methods, or the settings of one with their defaults for a few-shot prompt."""
     if method:
         found = find_method(method)
-        defaults = found.resolve({}, default_settings("", chat=False)).model_dump()
+        defaults = found.resolve({}, default_settings("", "number", chat=False)).model_dump()
         records = [
             {"setting": key, "default": defaults[key], "meaning": field.description}
             for key, field in found.settings.model_fields.items()

@@ -68,6 +68,8 @@ def _table(columns: Sequence[str], rows: Rows) -> None:
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.0f}"
+    if isinstance(value, list):
+        value = "\n".join(map(str, value))
     return "" if value is None else printable(str(value)).rstrip("\n")
 
 
@@ -97,6 +99,8 @@ def _csv(columns: Sequence[str], rows: Rows) -> None:
 
     def inert(value: object) -> object:
         """A spreadsheet would run text that starts like a formula."""
+        if isinstance(value, list | dict):
+            return json.dumps(value, default=str)
         if not isinstance(value, str):
             return value
         text = printable(value) if on_terminal else value

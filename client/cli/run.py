@@ -1,11 +1,11 @@
 """`cobeam run` and `cobeam submit`."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import click
 
+from cobeam.cli.datasets import copy_option, layout_options
 from cobeam.cli.options import (
     broker_url,
     capacity_options,
@@ -34,9 +34,7 @@ _spec_options = together(
     click.option(
         "--model", "models", multiple=True, metavar="ID", help="A hub id or folder; repeatable."
     ),
-    click.option(
-        "--from", "copy", type=Path, metavar="FILE", help="A local copy of the benchmark."
-    ),
+    copy_option,
     click.option("--traces-from", metavar="RUN", help="Replay its traces instead of a dataset."),
     click.option("--unseen-by", metavar="JUDGE", help="Skip the problems that it was trained on."),
     click.option("--name", help="The run's name. The same command and name continue a run."),
@@ -53,6 +51,7 @@ _spec_options = together(
     click.option(
         "--priority", type=click.IntRange(-1000, 1000), default=0, help="Higher runs first."
     ),
+    layout_options,
     format_option,
     connection_options,
 )
@@ -64,7 +63,7 @@ _spec_options = together(
 def run(form: str, in_flight: int, cache_bytes: int | None, **spec: Any) -> None:
     """Enqueue a dataset, work through it, and print the result.
 
-    DATASET is a benchmark's name or a JSON Lines file. Without a broker the work is done in this
+    DATASET is a benchmark's name, a file or hf:ID. Without a broker the work is done in this
     process; with one, by the workers on it.
     """
     show_logs(everything=False)
@@ -124,6 +123,7 @@ def _work_here(database: Database, plan: Plan, options: WorkerOptions) -> int:
     worker = Worker(database, Broker(None), options)
     worker.shelf.load(plan.run.ensemble)  # Weights that will not load leave no run behind.
     run_id = store_run(database, plan)
+    note(plan.dataset.describe())
     note(f"{'Continuing' if earlier else 'Starting'} run {plan.run.name} in {database}")
     with watching(database, run_id) as unfinished:
         worker.serve(unfinished, only_run=run_id)

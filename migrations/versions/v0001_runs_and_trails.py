@@ -29,11 +29,14 @@ VIEWS = {
     "v_results": f"""
         SELECT r.name AS run, j.problem_id, r.method, j.question,
                replace(r.template, '{{question}}', j.question) AS prompt, x.output, x.answer,
-               j.gold, x.verdict, x.truncated,
+               j.gold, j.kind, x.verdict, x.truncated,
                x.generated_tokens, x.scored_tokens, x.distinct_tokens,
                x.computed_tokens, 0 AS replayed_calls, x.judge_prompts, x.judge_tokens, x.seconds,
                x.unpruned_tokens, r.length_unit, r.upper_bound
         FROM results x {_OF_JOB}""",
+    "v_earlier_verdicts": f"""
+        SELECT r.name AS run, j.problem_id, x.grading, x.answer, x.verdict, x.replaced_at
+        FROM earlier_verdicts x {_OF_JOB}""",
     "v_candidates": f"""
         SELECT r.name AS run, j.problem_id, x.round, x.id AS candidate_id, p.id AS parent_id,
                x.text, x.authors, x.samples, x.step_score, x.path_score,
@@ -101,6 +104,7 @@ def upgrade() -> None:
         *_optional(sa.Double, "lease_until", "started_at", "ended_at"),
         *_optional(sa.Text, "worker", "error", "gold"),
         *_required(sa.Text, "question"),
+        *_required(sa.JSON, "choices"),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
         sa.UniqueConstraint("run_id", "problem_id", name="uq_jobs_run_id_problem_id"),
     )
@@ -117,6 +121,15 @@ def upgrade() -> None:
         *_required(sa.Double, "seconds"),
         *_required(sa.Text, "output"),
         sa.PrimaryKeyConstraint("job_id", name="pk_results"),
+    )
+    op.create_table(
+        "earlier_verdicts",
+        *_owned_by("job", "earlier_verdicts"),
+        *_required(sa.Integer, "grading"),
+        *_optional(sa.Text, "answer"),
+        *_required(sa.Text, "verdict"),
+        *_required(sa.Double, "replaced_at"),
+        sa.PrimaryKeyConstraint("job_id", "grading", name="pk_earlier_verdicts"),
     )
     op.create_table(
         "candidates",

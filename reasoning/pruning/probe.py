@@ -3,7 +3,8 @@
 from asyncio import gather
 from collections.abc import Sequence
 
-from cobeam.reasoning.answers import extract_answer, is_thinking
+from cobeam.reasoning.answers import extract_answer
+from cobeam.reasoning.answers.statements import is_thinking
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.pruning.settings import PruneSettings
@@ -23,7 +24,9 @@ async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) ->
             raise ValueError(
                 f"a paused trace leaves no room to probe in the context of {model.name}"
             )
-        answer = extract_answer(cue + reply.text, task.kind, truncated=reply.ending == "length")
+        answer = extract_answer(
+            cue + reply.text, task.kind, task.choices, truncated=reply.ending == "length"
+        )
         cost = Cost(judge_prompts=1, judge_tokens=len(model.split(cue)) + reply.tokens)
         return Probe(trace.index, cue + reply.text, answer), cost
 

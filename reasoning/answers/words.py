@@ -1,0 +1,49 @@
+"""Answers in words: yes or no, and short text."""
+
+import re
+import unicodedata
+
+from cobeam.reasoning.answers.statements import Statement
+
+BOOLEANS = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
+
+# "No" answers only where it stands alone, unlike in "no idea".
+_VERDICT = re.compile(
+    r"\b(?P<negated>not |n't )?"
+    r"(?P<word>yes|true|false|no(?! (?!because|since|as\b|and\b|or\b)\w))\b",
+    re.I,
+)
+_OPENING = re.compile(r"\W*(yes|no|true|false)\**[.,:;!]", re.I)
+_FONT = re.compile(r"\\(?:text[a-z]*|math[a-z]{2}|mbox)\{([^{}]*)\}")
+_WRAPPING = " \t\n.!*_`\"'\u2018\u2019\u201c\u201d"
+
+
+def read_boolean(sentence: str) -> str | None:
+    """None if the sentence hedges between the two."""
+    sentence = re.split(r"\b(?:because|since)\b", sentence, maxsplit=1)[0]
+    said = {
+        (BOOLEANS[found["word"].lower()] == "yes") != bool(found["negated"])
+        for found in _VERDICT.finditer(sentence)
+    }
+    return ("yes" if said.pop() else "no") if len(said) == 1 else opening_boolean(sentence)
+
+
+def opening_boolean(reply: str) -> str | None:
+    return BOOLEANS[found[1].lower()] if (found := _OPENING.match(reply)) else None
+
+
+def read_text(statement: Statement) -> str | None:
+    return trim(statement.sentence) or None
+
+
+def trim(text: str) -> str:
+    """Without the fonts, quotes and full stop around it."""
+    text = _FONT.sub(r"\1", text).rstrip(_WRAPPING).lstrip(_WRAPPING.replace(".", ""))
+    wrapped = re.fullmatch(r"\$([^$]+)\$|\((\w+)\)", text)
+    return (wrapped[1] or wrapped[2]) if wrapped else text
+
+
+def normalise(text: str) -> str:
+    """The same for texts that differ in case, spacing, wrapping or a leading article."""
+    folded = " ".join(unicodedata.normalize("NFKC", trim(text)).casefold().split())
+    return re.sub(r"^(?:the|an?) (?=\w\w)", "", folded.replace("\u2019", "'"))

@@ -1,0 +1,65 @@
+"""Turns a benchmark's name, a user's file or a hub dataset into problems."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cobeam.reasoning.answers import Kind
+from cobeam.reasoning.errors import InputError, unknown
+from cobeam.scheduler.datasets import hub
+from cobeam.scheduler.datasets.benchmarks import BENCHMARKS, download
+from cobeam.scheduler.datasets.layout import Layout
+from cobeam.scheduler.datasets.problems import read_problems
+from cobeam.scheduler.files import hash_file, read_records
+from cobeam.storage.runs import Problem
+
+HUB_PREFIX = "hf:"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    problems: Sequence[Problem]
+    file_hash: str
+    defaults: Mapping[str, object] = field(default_factory=dict)  # Settings that it brings along.
+
+    @property
+    def kinds(self) -> dict[Kind, int]:
+        """How many problems have each kind of answer, the most common first."""
+        return dict(Counter(problem.kind for problem in self.problems).most_common())
+
+    def describe(self) -> str:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.kinds.items())
+        text = f"{self.name} has {len(self.problems):,} problems; answer kinds: {kinds}"
+        if ungraded := sum(problem.gold is None for problem in self.problems):
+            text += f"; {ungraded:,} have no gold answer (--answer-column names it)"
+        return text
+
+
+def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = None) -> Dataset:
+    """`copy` is a local file of the benchmark `name`."""
+    layout, benchmark = layout or Layout(), BENCHMARKS.get(name)
+    check_dataset_name(name, copy)
+    if name.startswith(HUB_PREFIX):
+        records, fingerprint = hub.read(name.removeprefix(HUB_PREFIX), layout.config, layout.split)
+        return Dataset(name, read_problems(name, records, layout), fingerprint)
+    if layout.config or layout.split:
+        raise InputError(
+            f"--config and --split are for {HUB_PREFIX}ID datasets, which {name} is not"
+        )
+
+    path = ((copy or download(name)) if benchmark else Path(name)).expanduser()
+    if benchmark:
+        layout = replace(layout, kind=layout.kind or benchmark.kind)
+    records = read_records(path, layout.header, layout.sheet)
+    if benchmark:
+        records = map(benchmark.adapt, records)
+    problems = read_problems(path, records, layout)
+    return Dataset(name, problems, hash_file(path), {"chat": bool(benchmark and benchmark.chat)})
+
+
+def check_dataset_name(name: str, copy: Path | None) -> None:
+    might_be_own = name.startswith(HUB_PREFIX) or Path(name).suffix or Path(name).exists()
+    if name not in BENCHMARKS and (copy or not might_be_own):
+        raise unknown("benchmark", name, BENCHMARKS)

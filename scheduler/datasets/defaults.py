@@ -1,0 +1,34 @@
+"""The prompt and limits that suit a dataset."""
+
+from collections.abc import Mapping
+
+from cobeam.reasoning.answers import Kind
+from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
+
+_FEW_SHOT: dict[Kind, dict[str, object]] = {
+    "number": {"prompt": "arithmetic", "pause_tokens": 40},
+    "math": {
+        "prompt": "math",
+        "max_tokens": 1024,
+        "max_steps": 20,
+        "max_step_tokens": 256,
+        "pause_tokens": 100,
+    },
+    "choice": {"prompt": "choice", "pause_tokens": 40},
+    "boolean": {"prompt": "yes-no", "max_steps": 8, "max_tokens": 320, "pause_tokens": 25},
+    "text": {"prompt": "text", "pause_tokens": 25},
+}
+_CHAT_PROMPTS: dict[Kind, str] = {
+    "number": "chat-math",
+    "math": "chat-math",
+    "choice": "chat-choice",
+    "boolean": "chat-yes-no",
+    "text": "chat-text",
+}
+_CHAT = {"max_tokens": 64_000, "top_p": 0.95, "pause_tokens": 500}
+
+
+def default_settings(dataset: str, kind: Kind, *, chat: bool) -> Mapping[str, object]:
+    if chat:
+        return {**_CHAT, "prompt": _CHAT_PROMPTS[kind]}
+    return {**_FEW_SHOT[kind], **(BENCHMARKS[dataset].few_shot if dataset in BENCHMARKS else {})}
