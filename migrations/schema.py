@@ -7,8 +7,9 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Connection, func, inspect, select, text
 
+from cobeam.migrations.views import VIEWS
 from cobeam.reasoning.errors import InputError
 
 # Not Alembic's default, which another program in the same database may be using.
@@ -17,28 +18,38 @@ VERSION_TABLE = "cobeam_version"
 _MIGRATION_LOCK = int.from_bytes(b"cobeam")
 
 
-def is_current(connection: Connection) -> bool:
+def current_revision(connection: Connection) -> str | None:
+    """None for an empty database. One from a newer cobeam is refused."""
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     found = context.get_current_revision()
     if found is not None and found not in _revisions():
         raise InputError(f"the database has schema {found}, from a newer cobeam; upgrade cobeam")
-    return found == _revisions()[0]
+    return found
 
 
-def upgrade(connection: Connection, revision: str = "head") -> None:
+def newest_revision() -> str:
+    return _revisions()[0]
+
+
+def upgrade(connection: Connection) -> None:
     """Migrate inside the caller's transaction, so that a failure changes nothing."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    tables = set(inspect(connection).get_table_names())
-    if VERSION_TABLE not in tables and (taken := tables & {"runs", "jobs", "results"}):
+    if (found := current_revision(connection)) == newest_revision():
+        return  # Another process was first.
+    inspector = inspect(connection)
+    names = {*inspector.get_table_names(), *inspector.get_view_names()}
+    if found is None and (taken := names & {"runs", "jobs", "results", *VIEWS}):
         raise InputError(f"the database already has a table {min(taken)!r} that is not cobeam's")
-    config = alembic_config()
-    config.attributes["connection"] = connection
-    command.upgrade(config, revision)
+    for name in names & VIEWS.keys():
+        connection.execute(text(f"DROP VIEW {name}"))
+    command.upgrade(alembic_config(connection), "head")
+    for name, query in VIEWS.items():
+        connection.execute(text(f"CREATE VIEW {name} AS {query}"))
 
 
-def alembic_config() -> Config:
-    config = Config()
+def alembic_config(connection: Connection | None = None) -> Config:
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
 

@@ -15,6 +15,7 @@ class Cost:
     unpruned_tokens: int = 0  # What finishing every trace would have generated.
     judge_prompts: int = 0
     judge_tokens: int = 0
+    replayed_calls: int = 0  # Answered from the journal, wholly or in part.
     seconds: float = 0.0  # The problem's share, by tokens, of the forward passes that it was in.
 
     def __add__(self, other: Self) -> Self:

@@ -8,6 +8,10 @@ class InputError(Exception):
     """The call or its input is wrong; trying again will not help."""
 
 
+class OutageError(Exception):
+    """Something that the work needs cannot be reached; the same call may work later."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the likely fix."""
     names = list(known)

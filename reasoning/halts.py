@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -25,7 +25,7 @@ class TokenLimit:
 class WordLimit:
     """Halts with the token that completes the `count`th of these lower-case words."""
 
-    words: frozenset[str]
+    words: tuple[str, ...]
     count: int
 
     def watcher(self) -> Watcher:
@@ -63,3 +63,11 @@ class ConfidenceFloor:
 
 
 Halt = TokenLimit | WordLimit | ConfidenceFloor
+
+
+def watch_from(halt: Halt, text: str, tokens: int, confidences: Sequence[float]) -> Watcher:
+    """A watcher that has already seen the beginning of a sample."""
+    watch = halt.watcher()
+    for place in range(tokens):
+        watch("" if place else text, confidences[place] if confidences else 0.0)
+    return watch

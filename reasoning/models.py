@@ -54,8 +54,10 @@ class Model(Protocol):
     @property
     def context(self) -> int: ...
 
-    def split(self, text: str) -> list[str]:
-        """The text of each token."""
+    async def count_tokens(self, text: str) -> int: ...
+
+    async def last_tokens(self, text: str, count: int) -> str:
+        """The end of the text; all of it if it has no more tokens than that."""
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         """Continue `prefix` once for each sampling."""

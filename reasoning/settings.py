@@ -11,6 +11,12 @@ class Settings(BaseModel):
 
     prompt: str = Field("arithmetic", description="A built-in prompt, or the path of a text file")
     max_tokens: int = Field(512, ge=1, le=1_000_000, description="Limit of a whole trace")
+    problem_tokens: int | None = Field(
+        None, ge=1, description="Limit of all that a problem generates"
+    )
+    problem_seconds: float | None = Field(
+        None, gt=0, description="Time after which a problem generates no more"
+    )
 
 
 class SamplingSettings(Settings):

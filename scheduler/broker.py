@@ -7,7 +7,7 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.errors import InputError, OutageError, first_line
 
 TASK_NAME = "cobeam.solve"
 BROKER_ERRORS = (OperationalError, RedisError)
@@ -52,6 +52,14 @@ class Broker:
                 worker_prefetch_multiplier=1,
                 worker_disable_prefetch=True,
             )
+
+    def check(self) -> None:
+        """A wrong URL should be found out before anything is stored."""
+        try:
+            with self.app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0).default_channel.client.ping()
+        except BROKER_ERRORS as error:
+            raise OutageError(f"cannot use the broker: {first_line(error)}") from error
 
     def length(self, queue: str) -> int:
         with self.app.pool.acquire(block=True) as connection:

@@ -7,55 +7,59 @@ from collections.abc import Sequence
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.pruning.causal_judge import PLACEHOLDERS
-from cobeam.scheduler.checkpoints import Checkpoint, loading
+from cobeam.scheduler.cards import Card
 from cobeam.storage.runs import Problem
-
-TRAINED_ON = "cobeam_trained_on"  # In a trained judge's config: the keys of its questions.
 
 _MOST_OPENING_TOKENS = 8
 _MOST_BYTES_PER_TOKEN = 128
 
 
-def in_chat_format(checkpoint: Checkpoint, message: str, **options: object) -> str:
+def in_chat_format(model: Card, message: str) -> str:
     """A conversation with this one message, up to where the model replies."""
-    if not checkpoint.tokenizer.chat_template:
-        raise InputError(f"{checkpoint.name} has no chat template; add --set chat=false")
-    with loading(checkpoint.name):
-        conversation = [{"role": "user", "content": message.rstrip()}]
-        text: str = checkpoint.tokenizer.apply_chat_template(
-            conversation, tokenize=False, add_generation_prompt=True, **options
-        )
+    if (text := model.chat(message.rstrip(), {})) is None:
+        raise InputError(f"{model.name} has no chat template; add --set chat=false")
     return text
 
 
-def judge_template(checkpoint: Checkpoint, source: str) -> str | None:
+def judge_template(judge: Card, source: str) -> str | None:
     """None for a classifier, which takes the two traces as they are."""
-    if checkpoint.is_classifier:
-        if (labels := checkpoint.config.num_labels) != 2:
-            raise InputError(f"judge {checkpoint.name} has {labels} labels; it needs two")
+    if judge.kind == "classifier":
+        if judge.labels != 2:
+            raise InputError(f"judge {judge.name} has {judge.labels} labels; it needs two")
         return None
+    check_scorer(judge)
     template = load_template(source, PLACEHOLDERS)
-    if not checkpoint.tokenizer.chat_template:
-        return template
-    return in_chat_format(checkpoint, template, enable_thinking=False)
+    return judge.chat(template.rstrip(), {"enable_thinking": False}) or template
 
 
-def check_generator(checkpoint: Checkpoint, prompt: Prompt, problems: Sequence[Problem]) -> None:
+def check_causal(model: Card) -> None:
+    if model.kind != "causal":
+        raise InputError(f"model {model.name} is a {model.kind}, not a causal language model")
+
+
+def check_scorer(model: Card) -> None:
+    check_causal(model)
+    if not model.can_score:
+        raise InputError(f"the server of {model.name} cannot score text, which this run needs")
+
+
+def check_generator(model: Card, prompt: Prompt, problems: Sequence[Problem]) -> None:
     """Every prompt must leave the model room to answer."""
-    if checkpoint.is_classifier:
-        raise InputError(f"model {checkpoint.name} is a classifier, not a causal language model")
+    check_causal(model)
+    if model.count_tokens is None:
+        return
     for problem in problems:
         text = prompt.render(problem.question)
         size = len(text.encode())
-        if size + _MOST_OPENING_TOKENS < checkpoint.context:  # A token is at least a byte.
+        if size + _MOST_OPENING_TOKENS < model.context:  # A token is at least a byte.
             continue
-        hopeless = size > _MOST_BYTES_PER_TOKEN * checkpoint.context
-        tokens = None if hopeless else len(checkpoint.tokenizer.encode(text, verbose=False))
-        if tokens is None or tokens >= checkpoint.context:
+        hopeless = size > _MOST_BYTES_PER_TOKEN * model.context
+        tokens = None if hopeless else model.count_tokens(text)
+        if tokens is None or tokens >= model.context:
             length = f"{tokens} tokens" if tokens else f"{size} bytes"
             raise InputError(
                 f"the prompt of problem {problem.problem_id} is too long: {length}, "
-                f"and the context of {checkpoint.name} is {checkpoint.context} tokens"
+                f"and the context of {model.name} is {model.context} tokens"
             )
 
 
@@ -64,6 +68,5 @@ def question_key(question: str) -> str:
     return hashlib.sha256(re.sub(r"\W", "", question.lower()).encode()).hexdigest()[:16]
 
 
-def unseen_by(judge: Checkpoint, problems: Sequence[Problem]) -> list[Problem]:
-    seen = set(getattr(judge.config, TRAINED_ON, ()))
-    return [problem for problem in problems if question_key(problem.question) not in seen]
+def unseen_by(judge: Card, problems: Sequence[Problem]) -> list[Problem]:
+    return [each for each in problems if question_key(each.question) not in judge.trained_on]

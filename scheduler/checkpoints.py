@@ -13,7 +13,7 @@ from typing import Any
 
 from cobeam.reasoning.errors import InputError, first_line
 
-_MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".safetensors"}
+_MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors"}
 _ROUND_TRIP = "Step 1: Two boxes hold 2 * 12 = 24 eggs.\nStep 2: Done."
 
 
@@ -23,23 +23,33 @@ class Checkpoint:
     revision: str  # A hub commit, or a digest of a folder's files.
     source: dict[str, Any]  # Arguments with which `from_pretrained` loads exactly this revision.
     config: Any
-    tokenizer: Any
+    tokenizer: Any  # None if it would take the model's own code.
 
     @property
     def context(self) -> int:
         return getattr(self.config.get_text_config(), "max_position_embeddings", 0) or sys.maxsize
 
     @property
-    def is_classifier(self) -> bool:
-        return any("SequenceClassification" in name for name in self.config.architectures or ())
+    def kind(self) -> str:
+        architectures = " ".join(self.config.architectures or ())
+        return "classifier" if "SequenceClassification" in architectures else "causal"
 
 
-def open_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
-    """Open that revision of a hub model or folder, or else the current one."""
-    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoTokenizer
+def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = False) -> Checkpoint:
+    """Open that revision of a hub model or folder, or else the current one.
+
+    The model's own code runs only if it is `trusted`. Otherwise one that needs it has no tokenizer.
+    """
+    from transformers import (
+        CONFIG_MAPPING,
+        MODEL_FOR_CAUSAL_LM_MAPPING,
+        AutoConfig,
+        AutoTokenizer,
+        PreTrainedConfig,
+    )
 
     folder = Path(name).expanduser()
-    source: dict[str, Any] = {"pretrained_model_name_or_path": name, "trust_remote_code": False}
+    source: dict[str, Any] = {"pretrained_model_name_or_path": name}
     if folder.is_dir():
         source["pretrained_model_name_or_path"] = str(folder)
         found = _folder_revision(folder)
@@ -49,12 +59,19 @@ def open_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
         source["revision"] = found = revision or _hub_revision(name)
 
     with loading(name):
+        plain, _ = PreTrainedConfig.get_config_dict(**source)
+        own_code = "auto_map" in plain and plain.get("model_type") not in CONFIG_MAPPING
+        source["trust_remote_code"] = trusted and own_code
+        if own_code and not trusted:
+            keys = ("architectures", "max_position_embeddings")
+            known: dict[str, Any] = {key: plain.get(key) for key in keys}
+            return Checkpoint(name, found, source, PreTrainedConfig(**known), None)
         config = AutoConfig.from_pretrained(**source)
         tokenizer = AutoTokenizer.from_pretrained(**source)
     checkpoint = Checkpoint(name, found, source, config, tokenizer)
-    if checkpoint.is_classifier:
+    if checkpoint.kind != "causal":
         return checkpoint
-    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+    if not own_code and type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(f"model {name} is a {config.model_type}, not a causal language model")
     tokens = tokenizer.encode(_ROUND_TRIP, add_special_tokens=False)
     if str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False)).strip() != _ROUND_TRIP:

@@ -15,11 +15,13 @@ from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler import casting
-from cobeam.scheduler.checkpoints import open_checkpoint
+from cobeam.scheduler.cards import open_card
 from cobeam.scheduler.datasets import Dataset, read_dataset
 from cobeam.scheduler.datasets.defaults import default_settings
 from cobeam.scheduler.packages import package_versions
-from cobeam.scheduler.replay import Source, open_source
+from cobeam.scheduler.replay import Source, has_tokenizer, open_source
+from cobeam.scheduler.servers import is_served
+from cobeam.scheduler.servers.address import parse_address
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.runs import Member, Problem, RunRecord
@@ -47,7 +49,7 @@ def plan_run(spec: RunSpec, database: Database) -> Plan:
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
     problems = _select(spec, dataset)
 
-    writers, template = _cast_writers(spec, settings, source, problems)
+    writers, template = _cast_writers(spec, method, settings, source, problems)
     run = RunRecord(
         name=name,
         method=method.name,
@@ -63,7 +65,7 @@ def plan_run(spec: RunSpec, database: Database) -> Plan:
         device=spec.device,
         dtype=spec.dtype,
         source_id=source.run_id if source else None,
-        length_unit="tokens" if writers else "words",
+        length_unit="words" if source and not (writers and has_tokenizer(writers[0])) else "tokens",
     )
     if isinstance(settings, PruneSettings):
         run = _with_judge(run, settings, problems)
@@ -118,6 +120,8 @@ def _check_models(method: Method, models: Sequence[str], *, replay: bool) -> Non
     if len(models) > 1 and not method.ensemble:
         raise InputError(f"{method.name} takes one model, not {len(models)}")
     for model in models:
+        if is_served(model):
+            parse_address(model)
         if models.count(model) > 1:
             raise InputError(f"model {model} is named twice")
 
@@ -140,7 +144,8 @@ def _check_against_source(settings: Settings, source: Source | None, models: Seq
 def _select(spec: RunSpec, dataset: Dataset) -> Sequence[Problem]:
     problems = dataset.problems
     if spec.unseen_by:
-        problems = casting.unseen_by(open_checkpoint(spec.unseen_by), problems)
+        with open_card(spec.unseen_by) as judge:
+            problems = casting.unseen_by(judge, problems)
         if not problems:
             raise InputError(f"{spec.unseen_by} was trained on every problem of {dataset.name}")
     if spec.offset >= len(problems):
@@ -150,31 +155,37 @@ def _select(spec: RunSpec, dataset: Dataset) -> Sequence[Problem]:
 
 
 def _cast_writers(
-    spec: RunSpec, settings: Settings, source: Source | None, problems: Sequence[Problem]
+    spec: RunSpec,
+    method: Method,
+    settings: Settings,
+    source: Source | None,
+    problems: Sequence[Problem],
 ) -> tuple[list[Member], str]:
     """The models whose traces these are, and their prompt. A replay loads one only to probe it."""
     probing = isinstance(settings, PruneSettings) and settings.judge == PROBE
     if source and (writer := source.run.writer):
         return [replace(writer, role="generator" if probing else "tokenizer")], source.run.template
     template = load_template(settings.prompt)
-    checkpoints = [open_checkpoint(model) for model in spec.models]
-    if source and not probing:
-        return [Member(c.name, c.revision, "tokenizer") for c in checkpoints], source.run.template
-    if _is_chat(settings):  # Only methods with a single model can chat.
-        template = casting.in_chat_format(checkpoints[0], template)
-    for checkpoint in checkpoints:
-        casting.check_generator(checkpoint, Prompt(template), problems)
-    return [Member(checkpoint.name, checkpoint.revision) for checkpoint in checkpoints], template
+    members = []
+    for name in spec.models:
+        with open_card(name) as model:
+            if source and not probing:
+                return [Member(name, model.revision, "tokenizer")], source.run.template
+            if _is_chat(settings):  # Only methods with a single model can chat.
+                template = casting.in_chat_format(model, template)
+            if method.scores:
+                casting.check_scorer(model)
+            casting.check_generator(model, Prompt(template), problems)
+            members.append(Member(name, model.revision))
+    return members, source.run.template if source and not members else template
 
 
 def _with_judge(run: RunRecord, settings: PruneSettings, problems: Sequence[Problem]) -> RunRecord:
     if settings.judge_model is None:
         return replace(run, upper_bound=settings.judge == ORACLE)
-    judge = open_checkpoint(settings.judge_model)
+    with open_card(settings.judge_model) as judge:
+        template = casting.judge_template(judge, settings.judge_template)
     if seen := len(problems) - len(casting.unseen_by(judge, problems)):
         log.warning("the judge was trained on %d of these problems; --unseen-by skips them", seen)
-    return replace(
-        run,
-        members=[*run.members, Member(judge.name, judge.revision, "judge")],
-        judge_template=casting.judge_template(judge, settings.judge_template),
-    )
+    members = [*run.members, Member(judge.name, judge.revision, "judge")]
+    return replace(run, members=members, judge_template=template)

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Collection
+from itertools import chain, groupby, islice, zip_longest
 
 from cobeam.scheduler.broker import Broker
 from cobeam.storage import jobs
@@ -10,11 +12,11 @@ from cobeam.storage.runs import runs_with_waiting_jobs
 
 log = logging.getLogger(__name__)
 
-WINDOW = 64
 
-
-def refill(database: Database, broker: Broker, queue: str, only_run: int | None = None) -> None:
-    """If the queue is empty, publish the next waiting jobs.
+def refill(
+    database: Database, broker: Broker, queue: str, window: int, only: Collection[int] | None = None
+) -> None:
+    """If the queue is empty, publish the next waiting jobs. Runs of equal priority take turns.
 
     Nothing records what was published, so a lost message needs no repair: its job is still
     waiting at the next refill. Nor can duplicates pile up, as only an empty queue gets more.
@@ -23,10 +25,14 @@ def refill(database: Database, broker: Broker, queue: str, only_run: int | None 
         return
     job_ids: list[int] = []
     with database.read() as connection:
-        for run_id, run_queue in runs_with_waiting_jobs(connection, only_run):
-            if run_queue == queue and len(job_ids) < WINDOW:
-                job_ids += jobs.waiting_ids(connection, run_id, WINDOW - len(job_ids))
-    broker.publish(queue, job_ids)
+        waiting = [run for run in runs_with_waiting_jobs(connection, only) if run.queue == queue]
+        for _, equals in groupby(waiting, lambda run: run.priority):
+            if (room := window - len(job_ids)) > 0:
+                shares = [
+                    jobs.waiting_ids(connection, run.id, room) for run in islice(equals, room)
+                ]
+                job_ids += filter(None, chain.from_iterable(zip_longest(*shares)))
+    broker.publish(queue, job_ids[:window])
 
 
 class LeaseWatch:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import Method
 from cobeam.scheduler.datasets import Dataset
+from cobeam.scheduler.servers import is_served
 from cobeam.storage import runs
 from cobeam.storage.traces import Stock, take_stock
 
@@ -31,11 +32,18 @@ class Source:
                 f"{method.name} needs token confidences, and run {name!r} did not store them; "
                 "a live self-consistency run does"
             )
+        if method.needs_confidences and writer and not has_tokenizer(writer):
+            raise InputError(f"{method.name} cannot replay a server's traces; run it live")
         if writer and list(models) not in ([], [writer.name]):
             raise InputError(f"run {name!r} has its own model, {writer.name}; leave out --model")
         for key in (*_DECIDED_WHEN_WRITTEN, *(("prompt", "chat") if writer else ())):
             if key in given:
                 raise InputError(f"{key} cannot be set in replay: the traces are already written")
+
+
+def has_tokenizer(writer: runs.Member) -> bool:
+    """A replay does not need the server that wrote its traces, and so measures them in words."""
+    return not is_served(writer.name)
 
 
 def open_source(connection: Connection, name: str) -> Source:

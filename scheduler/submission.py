@@ -5,7 +5,7 @@ from sqlalchemy.exc import IntegrityError
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.planning import Plan
-from cobeam.storage import runs
+from cobeam.storage import jobs, runs
 from cobeam.storage.database import Database
 
 
@@ -14,7 +14,10 @@ def store_run(database: Database, plan: Plan) -> int:
     try:
         with database.write() as connection:
             earlier = find_same_run(connection, plan.run)
-            return earlier or runs.create_run(connection, plan.run, plan.problems)
+            if earlier is None:
+                return runs.create_run(connection, plan.run, plan.problems)
+            jobs.resume(connection, earlier)
+            return earlier
     except IntegrityError:
         with database.read() as connection:  # Someone else took the name at the same moment.
             if earlier := find_same_run(connection, plan.run):

@@ -2,25 +2,24 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from cobeam.migrations import schema
 from cobeam.reasoning.errors import InputError
 
 _SQLITE_WAIT_SECONDS = 60
+_POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, migrate: bool = True) -> None:
         self.url = _parse(url)
         self._engine = _sqlite(self.url) if self.is_sqlite else _postgresql(self.url)
         self._writer = self._engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
-        with self.read() as connection:
-            current = schema.is_current(connection)
-        if not current:
+        if migrate and self.revision() != schema.newest_revision():
             with self.write() as connection:
                 schema.upgrade(connection)
 
@@ -40,12 +39,25 @@ class Database:
         with self._engine.connect() as connection:
             yield connection
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """A transaction that commits unless its block raises."""
-        return self._writer.begin()
+        with self._writer.begin() as connection:
+            if not self.is_sqlite:  # A worker that freezes here must not keep its locks for ever.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
+            yield connection
+
+    def revision(self) -> str | None:
+        with self.read() as connection:
+            return schema.current_revision(connection)
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def is_outage(error: DBAPIError) -> bool:
+    """Whether waiting may help: the server is away or busy, or its disk is full."""
+    return isinstance(error, OperationalError) or error.connection_invalidated
 
 
 def _parse(text: str) -> URL:
@@ -64,7 +76,7 @@ def _parse(text: str) -> URL:
 
 
 def _postgresql(url: URL) -> Engine:
-    patience = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+    patience = {key: value for key, value in _POSTGRESQL_PATIENCE.items() if key not in url.query}
     return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=patience)
 
 

@@ -1,15 +1,17 @@
 """Every change of a job's state.
 
     waiting --claim--> running --complete--> done  (imported jobs go straight here)
-       ^                  |------fail------> failed, at the second error
-       '-- fail, hand_back, expire_leases
+       ^                  |--fail, expire_leases--> failed, if it keeps happening --retry--.
+       |--fail, expire_leases, hand_back                                                   |
+       |--resume-- cancelled <--cancel-- waiting or running                                |
+       '-----------------------------------------------------------------------------------'
 
 Each claim raises the job's attempt number and each later write checks it, so a worker that has
 lost its lease can change nothing.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Update, case, exists, select, update
 
@@ -18,6 +20,10 @@ from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
 from cobeam.storage.tables import Job, Run, State
 
 MOST_ERRORS = 2
+LOST_LEASES_OF_A_SUSPECT = 2
+MOST_CRASHES = 3
+
+_SET_ASIDE = f"its worker died or hung {MOST_CRASHES} times while running this problem alone"
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,8 @@ class Claim:
     job_id: int
     attempt: int
     run_id: int
-    problem: Problem
+    suspect: bool  # Workers keep dying with it in hand, so it must run alone.
+    problem: Problem = field(compare=False)
 
 
 def waiting_ids(connection: Connection, run_id: int, limit: int) -> list[int]:
@@ -45,24 +52,34 @@ def claim(
             state=State.RUNNING,
             attempt=Job.attempt + 1,
             worker=worker,
+            alone=False,
             started_at=Now(),
             lease_until=Now() + lease_seconds,
         )
-        .returning(Job.attempt, Job.run_id, *PROBLEM_COLUMNS)
+        .returning(Job.attempt, Job.run_id, Job.lost_leases, *PROBLEM_COLUMNS)
     ).one_or_none()
     if row is None:
         return None
-    problem = Problem(*row[2:])
-    return Claim(job_id, row.attempt, row.run_id, problem)
+    suspect = row.lost_leases >= LOST_LEASES_OF_A_SUSPECT
+    problem = Problem(row.problem_id, row.question, row.gold, row.kind, row.choices)
+    return Claim(job_id, row.attempt, row.run_id, suspect, problem)
+
+
+def start_alone(connection: Connection, held: Claim) -> None:
+    """From now on, the death of its worker counts against this job."""
+    connection.execute(_if_held(held).values(alone=True))
+
+
+def is_held(connection: Connection, held: Claim) -> bool:
+    """If so, it stays so until the transaction ends."""
+    return bool(connection.execute(_if_held(held).values(attempt=held.attempt)).rowcount)
 
 
 def renew(connection: Connection, claims: Collection[Claim], lease_seconds: float) -> list[Claim]:
     """Extend the leases, and return the claims that are no longer held."""
-    return [
-        held
-        for held in claims
-        if not connection.execute(_if_held(held).values(lease_until=Now() + lease_seconds)).rowcount
-    ]
+    extended = {"lease_until": Now() + lease_seconds}
+    in_order = sorted(claims, key=lambda held: held.job_id)
+    return [h for h in in_order if not connection.execute(_if_held(h).values(extended)).rowcount]
 
 
 def complete(connection: Connection, held: Claim) -> bool:
@@ -82,15 +99,53 @@ def hand_back(connection: Connection, held: Claim) -> None:
     connection.execute(_if_held(held).values(state=State.WAITING))
 
 
-def expire_leases(connection: Connection) -> int:
-    """Put back the jobs whose workers have gone quiet, and say how many there were."""
-    lapsed = update(Job).where(Job.state == State.RUNNING, Job.lease_until < Now())
-    put_back = lapsed.values(state=State.WAITING, lost_leases=Job.lost_leases + 1)
+def hand_back_all(connection: Connection, worker: str) -> None:
+    held = update(Job).where(Job.state == State.RUNNING, Job.worker == worker)
+    connection.execute(held.values(state=State.WAITING))
+
+
+def expire_leases(connection: Connection, of_worker: str | None = None) -> int:
+    """Put back the jobs of quiet workers, or of one that is dead, and say how many there were."""
+    lost = Job.lease_until < Now() if of_worker is None else Job.worker == of_worker
+    # A frozen worker may hold a row's lock, which must not hold up the other rows.
+    lapsed = (
+        select(Job.id).where(Job.state == State.RUNNING, lost).with_for_update(skip_locked=True)
+    )
+    crashes = Job.crashes + case((Job.alone, 1), else_=0)
+    set_aside = crashes >= MOST_CRASHES
+    put_back = (
+        update(Job)
+        .where(Job.id.in_(lapsed), Job.state == State.RUNNING)
+        .values(
+            state=case((set_aside, State.FAILED), else_=State.WAITING),
+            error=case((set_aside, _SET_ASIDE), else_=Job.error),
+            lost_leases=Job.lost_leases + 1,
+            crashes=crashes,
+        )
+    )
     return connection.execute(put_back).rowcount
+
+
+def cancel(connection: Connection, run_id: int) -> int:
+    unfinished = _of_run(run_id, State.WAITING, State.RUNNING)
+    return connection.execute(unfinished.values(state=State.CANCELLED)).rowcount
+
+
+def resume(connection: Connection, run_id: int) -> int:
+    return connection.execute(_of_run(run_id, State.CANCELLED).values(state=State.WAITING)).rowcount
+
+
+def retry(connection: Connection, run_id: int) -> int:
+    afresh = _of_run(run_id, State.FAILED).values(state=State.WAITING, errors=0, crashes=0)
+    return connection.execute(afresh).rowcount
 
 
 def mark_imported(connection: Connection, run_id: int) -> None:
     connection.execute(update(Job).where(Job.run_id == run_id).values(state=State.DONE))
+
+
+def _of_run(run_id: int, *states: State) -> Update:
+    return update(Job).where(Job.state.in_(states), Job.run_id == run_id)
 
 
 def _if_held(held: Claim) -> Update:

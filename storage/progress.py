@@ -1,11 +1,14 @@
 """How far a run has come."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import Self
 
 from sqlalchemy import Connection, func, select
 
 from cobeam.storage.clock import Now
-from cobeam.storage.tables import Job, State
+from cobeam.storage.tables import Job, Result, State
 
 _RECENT_JOBS = 200
 
@@ -16,11 +19,21 @@ class Progress:
     failed: int
     running: int
     waiting: int
-    eta_seconds: int | None
+    cancelled: int
+    eta_seconds: int | None = None
+    tokens_per_second: int | None = None
+
+    @classmethod
+    def together(cls, parts: Sequence[Self]) -> Self:
+        """Runs that have not started have no pace yet, so several have no ETA."""
+        counts = (
+            sum(values) for values in zip(*(astuple(part)[:5] for part in parts), strict=True)
+        )
+        return parts[0] if len(parts) == 1 else cls(*counts)
 
     @property
     def total(self) -> int:
-        return self.done + self.failed + self.left
+        return self.done + self.failed + self.cancelled + self.left
 
     @property
     def left(self) -> int:
@@ -30,29 +43,32 @@ class Progress:
     def state(self) -> str:
         if self.left:
             return State.RUNNING if self.running else State.WAITING
+        if self.cancelled:
+            return State.CANCELLED
         return State.FAILED if self.failed else State.DONE
 
 
 def run_progress(connection: Connection, run_id: int) -> Progress:
     in_any_state = Job.state.in_(State)  # Lets the count be read from the index alone.
     query = select(Job.state, func.count()).where(in_any_state, Job.run_id == run_id)
-    counts = {state: count for state, count in connection.execute(query.group_by(Job.state))}  # noqa: C416
-    done, failed = counts.get(State.DONE, 0), counts.get(State.FAILED, 0)
-    running, waiting = counts.get(State.RUNNING, 0), counts.get(State.WAITING, 0)
-    eta = _eta(connection, run_id, running, waiting) if running and done else None
-    return Progress(done, failed, running, waiting, eta)
+    counts = Counter({row[0]: row[1] for row in connection.execute(query.group_by(Job.state))})
+    done, running, waiting = counts[State.DONE], counts[State.RUNNING], counts[State.WAITING]
+    pace = _pace(connection, run_id, running, waiting) if running and done else ()
+    return Progress(done, counts[State.FAILED], running, waiting, counts[State.CANCELLED], *pace)
 
 
-def _eta(connection: Connection, run_id: int, running: int, waiting: int) -> int:
-    """From how long recent problems took, so that a pause in the run does not distort it."""
+def _pace(connection: Connection, run_id: int, running: int, waiting: int) -> tuple[int, int]:
+    """The ETA and tokens a second, from recent problems, so that a pause does not distort them."""
     recent = (
-        select((Job.ended_at - Job.started_at).label("seconds"))
+        select((Job.ended_at - Job.started_at).label("seconds"), Result.computed_tokens)
+        .join_from(Job, Result)
         .where(Job.state == State.DONE, Job.run_id == run_id)
         .order_by(Job.id.desc())
         .limit(_RECENT_JOBS)
         .subquery()
     )
-    usual = connection.scalar(select(func.avg(recent.c.seconds))) or 0.0
+    usual, tokens = connection.execute(select(*map(func.avg, recent.c))).one()
     ages = select(Now() - Job.started_at).where(Job.state == State.RUNNING, Job.run_id == run_id)
     unfinished = sum(max(usual - age, 0.1 * usual) for age in connection.scalars(ages))
-    return round((unfinished + waiting * usual) / running)
+    rate = running * float(tokens) / max(usual, 1e-3)
+    return round((unfinished + waiting * usual) / running), round(rate)

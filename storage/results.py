@@ -10,6 +10,7 @@ from cobeam.reasoning import trail
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.task import Outcome, Verdict
 from cobeam.storage import jobs, tables
+from cobeam.storage.journal import drop_entries
 from cobeam.storage.traces import judgement_row, trace_rows
 
 _Row = tuple[type[tables.Base], dict[str, object]]
@@ -21,6 +22,7 @@ class Solution:
     verdict: Verdict
     cost: Cost
     events: Sequence[trail.Event]
+    limit_reached: str | None = None
 
 
 def store_solution(connection: Connection, held: jobs.Claim, solution: Solution) -> bool:
@@ -28,6 +30,8 @@ def store_solution(connection: Connection, held: jobs.Claim, solution: Solution)
     if not jobs.complete(connection, held):
         return False
     result = {**asdict(solution.outcome), **asdict(solution.cost), "verdict": solution.verdict}
+    result["limit_reached"] = solution.limit_reached
+    drop_entries(connection, held.job_id)
     rows: dict[type[tables.Base], list[dict[str, object]]] = defaultdict(list)
     rows[tables.Result].append({"job_id": held.job_id, **result})
     for table, row in _trail_rows(solution.events):

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
@@ -81,6 +81,10 @@ class RunRecord:
     def generators(self) -> list[str]:
         return [member.name for member in self.members if member.role == "generator"]
 
+    def cast(self, role: str) -> str | None:
+        """The model in that role."""
+        return next((member.name for member in self.members if member.role == role), None)
+
     @property
     def writer(self) -> Member | None:
         """The model in whose tokens the traces are measured."""
@@ -95,8 +99,11 @@ class RunRecord:
 _OWN_COLUMNS = [field.name for field in fields(RunRecord) if field.name != "members"]
 
 
-def create_run(connection: Connection, run: RunRecord, problems: Iterable[Problem]) -> int:
-    row = {column: getattr(run, column) for column in _OWN_COLUMNS} | {"queue": run.ensemble.queue}
+def create_run(connection: Connection, run: RunRecord, problems: Sequence[Problem]) -> int:
+    row = {column: getattr(run, column) for column in _OWN_COLUMNS} | {
+        "queue": run.ensemble.queue,
+        "size": len(problems),
+    }
     run_id = connection.execute(insert(Run).values(row).returning(Run.id)).scalar_one()
     for position, member in enumerate(run.members):
         connection.execute(
@@ -141,14 +148,21 @@ def find_run(connection: Connection, name: str) -> int:
     return ids[name]
 
 
+class WaitingRun(NamedTuple):
+    id: int
+    queue: str
+    priority: int
+
+
 def runs_with_waiting_jobs(
-    connection: Connection, only: int | None = None
-) -> list[tuple[int, str]]:
-    """The id and queue of each, in the order that they should be served."""
-    wanted: list[ColumnElement[bool]] = [] if only is None else [Run.id == only]
+    connection: Connection, only: Collection[int] | None = None
+) -> list[WaitingRun]:
+    """The most urgent first, and among equals the smallest."""
+    wanted: list[ColumnElement[bool]] = [] if only is None else [Run.id.in_(only)]
     waiting = exists().where(Job.state == State.WAITING, Job.run_id == Run.id)
-    query = select(Run.id, Run.queue).where(waiting, *wanted).order_by(Run.priority.desc(), Run.id)
-    return [(row.id, row.queue) for row in connection.execute(query)]
+    query = select(Run.id, Run.queue, Run.priority).where(waiting, *wanted)
+    ordered = query.order_by(Run.priority.desc(), Run.size, Run.id)
+    return [WaitingRun(*row) for row in connection.execute(ordered)]
 
 
 def record_placements(

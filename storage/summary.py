@@ -20,6 +20,8 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         _count(Result.verdict != "ungraded").label("graded"),
         _count(Result.verdict == "correct").label("correct"),
         _count(Result.truncated.is_(True)).label("truncated"),
+        _count(Result.verdict == "timeout").label("timeouts"),
+        _count(Result.limit_reached.is_not(None)).label("limited"),
         _count(Result.answer.is_(None)).label("unparsed"),
     )
     cost = _total_cost(connection, run_id)
@@ -36,6 +38,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         "problems": progress.total,
         "done": progress.done,
         "failed": progress.failed,
+        "cancelled": progress.cancelled,
         **tally._asdict(),
         "accuracy": tally.correct / tally.graded if tally.graded else None,
         "accuracy_low": low,

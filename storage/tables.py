@@ -15,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     UniqueConstraint,
+    false,
     func,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -23,6 +24,9 @@ from cobeam.reasoning.answers import Kind
 
 # SQLite numbers rows by itself only in a column declared INTEGER, which is 64 bits there.
 _LongId = BigInteger().with_variant(Integer, "sqlite")
+
+# A worker or a message may still know the id of something that has been deleted.
+_NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
 RunKey = Annotated[int, mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)]
 JobKey = Annotated[int, mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)]
@@ -34,6 +38,7 @@ class State(StrEnum):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    CANCELLED = "cancelled"
 
 
 class Base(DeclarativeBase):
@@ -50,6 +55,7 @@ class Base(DeclarativeBase):
 
 class Run(Base):
     __tablename__ = "runs"
+    __table_args__ = _NEVER_REUSE_IDS
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
@@ -63,6 +69,7 @@ class Run(Base):
     device: Mapped[str | None]  # As asked for; `placements` has what was used.
     dtype: Mapped[str | None]
     priority: Mapped[int]
+    size: Mapped[int] = mapped_column(server_default="0")  # Its problems.
     queue: Mapped[str]
     packages: Mapped[dict[str, Any]]
     judge_template: Mapped[str | None]
@@ -103,6 +110,7 @@ class Job(Base):
     __table_args__ = (
         UniqueConstraint("run_id", "problem_id"),
         Index(None, "state", "run_id", "id"),
+        _NEVER_REUSE_IDS,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -116,11 +124,33 @@ class Job(Base):
     attempt: Mapped[int] = mapped_column(default=0)
     errors: Mapped[int] = mapped_column(default=0)
     lost_leases: Mapped[int] = mapped_column(default=0)
+    alone: Mapped[bool] = mapped_column(server_default=false())  # Nothing else runs on its worker.
+    crashes: Mapped[int] = mapped_column(server_default="0")  # Leases lost while alone.
     error: Mapped[str | None]
     worker: Mapped[str | None]
     lease_until: Mapped[float | None]
     started_at: Mapped[float | None]
     ended_at: Mapped[float | None]
+
+
+class JournalPage(Base):
+    __tablename__ = "journal"
+
+    id: Mapped[int] = mapped_column(_LongId, primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    entries: Mapped[str]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[float]
+    queue: Mapped[str | None]
+    holds: Mapped[list[str]] = mapped_column(JSON)
+    loaded: Mapped[list[str]] = mapped_column(JSON)
+    only_runs: Mapped[list[int] | None] = mapped_column(JSON)
+    refusals: Mapped[dict[str, Any]]
 
 
 class Result(Base):
@@ -137,6 +167,8 @@ class Result(Base):
     unpruned_tokens: Mapped[Count]
     judge_prompts: Mapped[Count]
     judge_tokens: Mapped[Count]
+    replayed_calls: Mapped[int] = mapped_column(server_default="0")
+    limit_reached: Mapped[str | None]
     seconds: Mapped[float]
     output: Mapped[str]
 

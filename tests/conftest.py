@@ -13,6 +13,7 @@ from hypothesis import settings
 from cobeam.cli import cobeam as command
 from cobeam.storage.database import Database
 from tests import servers
+from tests.scripted_server import scripted_server
 
 _DATA = os.environ.get("COBEAM_TEST_DATA") and Path(os.environ["COBEAM_TEST_DATA"]).resolve()
 
@@ -29,14 +30,14 @@ def _own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgresql_server():
-    with servers.postgresql_server() as url:
-        yield url
+    with servers.postgresql_server() as server:
+        yield server.url
 
 
 @pytest.fixture(scope="session")
 def redis_server():
-    with servers.redis_server() as url:
-        yield url
+    with servers.redis_server() as server:
+        yield server.url
 
 
 @pytest.fixture
@@ -73,6 +74,20 @@ def tiny_models(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("models")
     return [tiny.save(folder / "llama", "llama", "pieces"), tiny.save(folder / "qwen", "qwen3")]
+
+
+@pytest.fixture
+def server():
+    with scripted_server() as script:
+        yield script
+
+
+@pytest.fixture
+def cluster(_own_folder, postgresql_url, redis_url, monkeypatch):
+    monkeypatch.setenv("COBEAM_DB", postgresql_url)
+    monkeypatch.setenv("COBEAM_BROKER", redis_url)
+    with closing(Database(postgresql_url)) as database:
+        yield database
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Runs and results written straight into a database."""
 
+from sqlalchemy import text
+
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.task import Outcome
 from cobeam.storage import jobs, runs
@@ -27,3 +29,8 @@ def finish(database, held, verdict="correct", outcome=None, trail=()):
     solution = Solution(outcome or Outcome("8", "8", False), verdict, Cost(1, 2, 3, 4), trail)
     with database.write() as connection:
         return store_solution(connection, held, solution)
+
+
+def count(database, condition="TRUE", view="v_jobs"):
+    with database.read() as connection:
+        return connection.scalar(text(f"SELECT count(*) FROM {view} WHERE {condition}"))

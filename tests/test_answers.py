@@ -38,6 +38,7 @@ CITIES = ["York", "New York", "Oslo", "A Coruña"]
     ("kind", "solution", "answer"),
     [
         ("number", "The answer is 27 (since x = 9).", "27"),
+        ("number", r"\boxed{4}. Let us check the answer: 4 * 3 = 12.", "4"),
         ("number", "The answer is 3 or 4.", "3 or 4"),
         ("number", "The answer is 2^10.", "2^10"),
         ("number", r"The answer is \sqrt{5}.", r"\sqrt{5}"),

@@ -2,45 +2,24 @@
 
 import logging
 import signal
-import subprocess
-import sys
 import threading
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import pytest
 import redis
-from sqlalchemy import text
+from celery.worker.state import reserved_requests
 
 from cobeam.scheduler.broker import Broker
-from cobeam.scheduler.reconciler import WINDOW, LeaseWatch, refill
+from cobeam.scheduler.reconciler import LeaseWatch, refill
 from cobeam.storage import jobs
-from cobeam.storage.database import Database
-from cobeam.storage.runs import runs_with_waiting_jobs
+from cobeam.storage.runs import WaitingRun, runs_with_waiting_jobs
+from cobeam.worker.dispatch import choose_run
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service import Worker
 from tests import stored, tiny
-from tests.servers import free_port, wait_until
+from tests.servers import free_port, process, wait_until
+from tests.stored import count
 from tests.test_run import TRAIL, assert_same_trail
-
-COMMAND = Path(sys.executable).with_name("cobeam")
-
-
-@pytest.fixture
-def cluster(_own_folder, postgresql_url, redis_url, monkeypatch):
-    monkeypatch.setenv("COBEAM_DB", postgresql_url)
-    monkeypatch.setenv("COBEAM_BROKER", redis_url)
-    with closing(Database(postgresql_url)) as database:
-        yield database
-
-
-@contextmanager
-def process(*arguments):
-    with subprocess.Popen([COMMAND, *arguments]) as started:
-        try:
-            yield started
-        finally:
-            started.kill()
 
 
 @contextmanager
@@ -54,11 +33,6 @@ def serving(database, broker_url, **options):
     finally:
         stop.set()
         thread.join()
-
-
-def count(database, condition):
-    with database.read() as connection:
-        return connection.scalar(text(f"SELECT count(*) FROM v_jobs WHERE {condition}"))
 
 
 def test_workers_give_the_trail_of_an_embedded_run(cobeam, cluster, small_cbs, monkeypatch):
@@ -79,9 +53,9 @@ def test_workers_give_the_trail_of_an_embedded_run(cobeam, cluster, small_cbs, m
 def test_a_worker_recovers_lost_messages_and_lapsed_leases(cobeam, cluster, small_cbs, redis_url):
     assert cobeam.rows("submit", *small_cbs)[0]["waiting"] == 12
     with cluster.write() as connection:
-        ((run_id, queue),) = runs_with_waiting_jobs(connection)
+        ((run_id, queue, _),) = runs_with_waiting_jobs(connection)
         jobs.claim(connection, jobs.waiting_ids(connection, run_id, 1)[0], queue, "dead", 0)
-    assert Broker(redis_url).length(queue) == 12
+    refill(cluster, Broker(redis_url), queue, 12)
     redis.Redis.from_url(redis_url).flushall()
     with serving(cluster, redis_url, lease_seconds=3):
         wait_until(lambda: count(cluster, "state = 'done'") == 12)
@@ -99,6 +73,7 @@ def test_a_worker_moves_on_by_priority_and_leaves_what_it_does_not_hold(
         )
     with serving(cluster, redis_url, models=dict.fromkeys(tiny_models, "cpu")):
         wait_until(lambda: count(cluster, "state = 'done'") == 24)
+        assert "other: no live worker can serve it: none holds other" in cobeam("status").stdout
     order = cobeam.sql("SELECT run FROM v_jobs WHERE state = 'done' ORDER BY started_at")
     assert [row["run"] for row in order] == ["high"] * 12 + ["low"] * 12
     assert count(cluster, "run = 'other' AND attempt = 0") == 12
@@ -113,25 +88,52 @@ def test_a_model_that_changed_since_submission_is_not_used(cobeam, cluster, prob
     assert count(cluster, "attempt = 0") == 12
 
 
-def test_an_interrupted_run_hands_its_jobs_back_and_goes_on_when_repeated(cobeam, small_cbs):
-    command = ["run", *small_cbs, "--name=night", "--set=max_steps=8", "--in-flight=2"]
-    with closing(Database("sqlite:///cobeam.db")) as database:
-        with process(*command) as run:
-            wait_until(lambda: count(database, "state = 'done'"))
-            run.send_signal(signal.SIGTERM)
-            assert run.wait(60) == 1
-        assert count(database, "state = 'running'") == 0
-        assert count(database, "state = 'waiting'") > 0
-        assert cobeam.rows(*command)[0]["done"] == 12
-        assert count(database, "errors + lost_leases = 0") == 12
-
-
 def test_only_an_empty_queue_is_refilled_and_only_by_a_window(cluster, redis_url):
-    stored.create_run(cluster, size=3 * WINDOW)
+    stored.create_run(cluster, size=40)
     broker = Broker(redis_url)
     for _ in range(3):
-        refill(cluster, broker, stored.ENSEMBLE.queue)
-    assert broker.length(stored.ENSEMBLE.queue) == WINDOW
+        refill(cluster, broker, stored.ENSEMBLE.queue, 16)
+    assert broker.length(stored.ENSEMBLE.queue) == 16
+
+
+def test_a_small_run_is_not_starved_by_a_large_one(cobeam, cluster, problems, server, redis_url):
+    Path("many.csv").write_text("question\n" + "Why?\n" * 300)
+    server.delay = 0.02
+    with serving(cluster, redis_url, in_flight=2):
+        cobeam("submit", "many.csv", "--method=greedy", server.models[0], "--name=large")
+        wait_until(lambda: count(cluster, "state = 'done'"))
+        for name, model in zip(("same", "other"), server.models, strict=True):
+            cobeam("run", problems, "--method=greedy", model, f"--name={name}", "--limit=4")
+        assert cobeam.rows("cancel", "large")[0]["cancelled"] > 0
+
+
+def test_a_worker_leaves_its_queue_only_for_urgency_or_for_a_smaller_run_that_nobody_serves():
+    small, large, urgent = WaitingRun(1, "s", 0), WaitingRun(2, "l", 0), WaitingRun(3, "u", 1)
+    assert choose_run([small, large], "l", served_by_others=[]) == small
+    assert choose_run([small, large], "l", served_by_others=["s", "l"]) == large
+    assert choose_run([small, large], "s", served_by_others=["s"]) == small
+    assert choose_run([urgent, small], "s", served_by_others=["u"]) == urgent
+
+
+def test_cancel_stops_running_jobs_and_resume_goes_on(cobeam, cluster, problems, server, redis_url):
+    release = threading.Event()
+    cobeam("submit", problems, "--method=greedy", server.models[0], "--name=night")
+    assert "no live worker can serve it" in cobeam("status", "night").stdout
+    server.before_reply = lambda _, body: (
+        body and body.get("max_tokens") and release.wait() and None
+    )
+    with serving(cluster, redis_url) as worker:
+        wait_until(lambda: len(server.completions()) == 8)
+        assert (
+            cobeam.rows("status", "--workers")[0].items()
+            >= {"worker": worker.name, "running": 8}.items()
+        )
+        assert cobeam.rows("cancel", "night")[0]["state"] == "cancelled"
+        wait_until(lambda: not reserved_requests)
+        release.set()
+        assert count(cluster, view="v_results") == 0
+        cobeam("resume", "night", "--detach")
+        assert '"done": 12' in cobeam("status", "--watch", "--format=jsonl").stdout.splitlines()[-1]
 
 
 def test_no_lease_expires_until_its_holder_has_had_time_to_renew_it(cluster):

@@ -1,14 +1,17 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import JSON, MetaData, text
 
-from cobeam.migrations.schema import VERSION_TABLE
+from cobeam.migrations.schema import VERSION_TABLE, alembic_config
 from cobeam.reasoning.errors import InputError
 from cobeam.storage.database import Database
 from cobeam.storage.tables import Base
@@ -29,11 +32,35 @@ def test_workers_that_start_together_create_the_schema_once(database_url):
     assert list(codes) == [0] * 4
 
 
+def test_an_older_database_is_migrated_with_its_rows(cobeam, database_url):
+    with closing(Database(database_url, migrate=False)) as old, old.write() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        tables = MetaData()
+        tables.reflect(connection)
+        blanks = {str: "x", int: 1, float: 1.0, bool: False, datetime: datetime(2020, 1, 1)}
+        for name in ("runs", "jobs", "results"):
+            table = tables.tables[name]
+            row = {
+                column.name: {}
+                if isinstance(column.type, JSON)
+                else blanks[column.type.python_type]
+                for column in table.columns
+                if not column.nullable
+            }
+            connection.execute(table.insert().values(row))
+    query = "SELECT output, replayed_calls, size FROM v_results, runs"
+    assert cobeam.rows("sql", query, "--db", database_url) == [
+        {"output": "x", "replayed_calls": 0, "size": 1}
+    ]
+
+
 def test_a_database_from_a_newer_version_is_refused(database, database_url):
     with database.write() as connection:
         connection.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
     with pytest.raises(InputError, match="newer cobeam"):
         Database(database_url)
+    with database.read() as connection:
+        assert connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}")) == "9999"
 
 
 @pytest.mark.parametrize(

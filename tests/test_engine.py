@@ -8,9 +8,12 @@ import pytest
 import torch
 
 from cobeam.reasoning.models import Sampling
+from cobeam.worker.allowance import Allowance
 from cobeam.worker.engine import attention
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.network import Network
+from cobeam.worker.handle import Handle
+from cobeam.worker.journal import Journal
 from tests import tiny
 from tests.servers import wait_until
 
@@ -34,11 +37,25 @@ def engine_for(architecture="llama", family="bytes", slots=None, context=1024, *
         yield engine
 
 
+@contextmanager
+def lend(engine, preamble, journal=None, allowance=None):
+    backend = engine.backend("m", preamble)
+    handle = Handle(backend, preamble, journal or Journal(), allowance or Allowance())
+    try:
+        yield handle
+    finally:
+        handle.retain([])
+
+
+def cost(model):
+    return asyncio.run(model.cost())
+
+
 async def work(engine, prompt):
-    with engine.lend(["m"], PREAMBLE) as (model,):
+    with lend(engine, PREAMBLE) as model:
         samples = await model.generate(prompt, SAMPLINGS)
         scores = await model.score(prompt, [sample.text for sample in samples] + STEPS[:3])
-    return samples, [score and score.perplexity for score in scores], model.cost()
+    return samples, [score and score.perplexity for score in scores], await model.cost()
 
 
 def work_together(engine, prompts):
@@ -74,7 +91,7 @@ def test_scores_and_greedy_text_equal_plain_transformers(architecture, overrides
     reference = tiny.build(architecture, family, **overrides)
     with (
         engine_for(architecture, family, **overrides) as engine,
-        engine.lend(["m"], PREAMBLE) as (model,),
+        lend(engine, PREAMBLE) as model,
     ):
         assert engine.networks["m"].path == path
         for prompt in PROMPTS[:2]:
@@ -95,14 +112,14 @@ def test_the_plain_path_recomputes_when_longrope_switches():
     assert start < 50
     for _ in range(60 - start):
         tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
-    with engine_for("phi3", **overrides) as engine, engine.lend(["m"], "") as (handle,):
+    with engine_for("phi3", **overrides) as engine, lend(engine, "") as handle:
         (greedy,) = asyncio.run(handle.generate(PREAMBLE, [Sampling(60 - start)]))
         assert greedy.text == engine.networks["m"].vocabulary.decode_from(tokens, start)
 
 
 def test_on_the_plain_path_samples_that_leave_do_not_disturb_the_rest():
     samplings = [replace(each, max_tokens=3 + 5 * each.seed % 17) for each in SAMPLINGS]
-    with engine_for("lfm2") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for("lfm2") as engine, lend(engine, PREAMBLE) as model:
         alone = [asyncio.run(model.generate(PROMPTS[0], [each]))[0] for each in samplings]
         assert asyncio.run(model.generate(PROMPTS[0], samplings)) == alone
 
@@ -135,7 +152,7 @@ def test_a_small_budget_costs_recomputation_and_changes_nothing(one_at_a_time):
 
 
 def test_a_trace_larger_than_the_cache_fails_and_says_so():
-    with engine_for(slots=60) as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for(slots=60) as engine, lend(engine, PREAMBLE) as model:
         with pytest.raises(MemoryError, match="--cache-gb"):
             asyncio.run(model.generate(PREAMBLE, [Sampling(200)]))
         assert asyncio.run(model.generate(PREAMBLE, [Sampling(3)]))[0].tokens == 3
@@ -146,23 +163,23 @@ def test_shared_text_is_computed_once_and_only_the_preamble_outlives_a_problem()
     preamble, prompt = len(words.encode(PREAMBLE)), len(words.encode(PROMPTS[0]))
     with engine_for() as engine:
         for cached in (0, preamble):
-            with engine.lend(["m"], PREAMBLE) as (model,):
+            with lend(engine, PREAMBLE) as model:
                 asyncio.run(model.generate(PROMPTS[0], [Sampling(10)] * 5))
-            cost = model.cost()
-            assert cost.generated_tokens == 50
-            assert cost.distinct_tokens == prompt - preamble + 10
-            assert cost.computed_tokens == prompt - cached + 9
+            spent = cost(model)
+            assert spent.generated_tokens == 50
+            assert spent.distinct_tokens == prompt - preamble + 10
+            assert spent.computed_tokens == prompt - cached + 9
             wait_until(lambda: engine.runners["m"].tree.size == preamble)
 
 
 def test_scoring_again_computes_nothing():
-    with engine_for() as engine, engine.lend(["m"], PREAMBLE) as (model,):
-        first = asyncio.run(model.score(PROMPTS[0], STEPS)), model.cost().computed_tokens
-        assert (asyncio.run(model.score(PROMPTS[0], STEPS)), model.cost().computed_tokens) == first
+    with engine_for() as engine, lend(engine, PREAMBLE) as model:
+        first = asyncio.run(model.score(PROMPTS[0], STEPS)), cost(model).computed_tokens
+        assert (asyncio.run(model.score(PROMPTS[0], STEPS)), cost(model).computed_tokens) == first
 
 
 def test_a_stop_string_can_end_inside_a_token():
-    with engine_for(family="pieces") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for(family="pieces") as engine, lend(engine, PREAMBLE) as model:
         (whole,) = asyncio.run(model.generate(PROMPTS[0], [Sampling(30)]))
         stops = [whole.text[end - 3 : end] for end in range(3, 30)]
         cut = asyncio.run(model.generate(PROMPTS[0], [Sampling(30, stop=(s,)) for s in stops]))
@@ -172,7 +189,7 @@ def test_a_stop_string_can_end_inside_a_token():
 
 def test_the_context_cuts_generation_and_refuses_scoring():
     length = len(tiny.tokenizer("bytes").encode(PROMPTS[0]))
-    with engine_for("gpt2", context=length + 4) as engine, engine.lend(["m"], "") as (model,):
+    with engine_for("gpt2", context=length + 4) as engine, lend(engine, "") as model:
         (cut,) = asyncio.run(model.generate(PROMPTS[0], [Sampling(99)]))
         (none,) = asyncio.run(model.generate(PROMPTS[7], [Sampling(99)]))
         scores = asyncio.run(model.score(PROMPTS[0], ["", STEPS[3], "f"]))
@@ -200,19 +217,19 @@ def test_a_cancelled_call_leaves_the_engine():
     async def give_up(model):
         endless = [Sampling(900, 1.0, 1.0, seed) for seed in range(8)]
         call = asyncio.create_task(model.generate(PROMPTS[0], endless))
-        while not model.cost().computed_tokens:
+        while not (await model.cost()).computed_tokens:
             await asyncio.sleep(0.001)
         call.cancel()
 
-    with engine_for(eos_token_id=None) as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for(eos_token_id=None) as engine, lend(engine, PREAMBLE) as model:
         asyncio.run(give_up(model))
         wait_until(lambda: not engine.runners["m"].busy)
-        assert model.cost().computed_tokens < 900
+        assert cost(model).computed_tokens < 900
 
 
 def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong_mask, caplog):
     reference = tiny.build("gemma2")
-    with engine_for("gemma2") as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for("gemma2") as engine, lend(engine, PREAMBLE) as model:
         (score,) = asyncio.run(model.score(PROMPTS[0], STEPS[:1]))
     assert "m takes the slower plain path: the token tree differs" in caplog.text
     _, expected = tiny.plain_perplexity(*reference, PROMPTS[0], STEPS[0])

@@ -12,7 +12,7 @@ from cobeam.reasoning.halts import TokenLimit
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.pruning.causal_judge import CausalJudge
 from tests import tiny
-from tests.test_engine import PREAMBLE, PROMPTS, SAMPLINGS, engine_for
+from tests.test_engine import PREAMBLE, PROMPTS, SAMPLINGS, cost, engine_for, lend
 
 CHAT = "{% for m in messages %}User: {{ m.content }}\n{% endfor %}Model: <think>\n"
 TRACES = "SELECT * FROM v_traces WHERE run = '{}' ORDER BY problem_id, trace_index"
@@ -33,13 +33,13 @@ def sample(cobeam, problems, tiny_models):
 
 @pytest.mark.parametrize("architecture", ["llama", "lfm2"])
 def test_a_halted_sample_goes_on_as_if_it_had_not_halted(architecture):
-    with engine_for(architecture) as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for(architecture) as engine, lend(engine, PREAMBLE) as model:
         first = [replace(each, halt=TokenLimit(7)) for each in SAMPLINGS]
         halted = asyncio.run(model.generate(PROMPTS[0], first))
-        before = model.cost().computed_tokens
+        before = cost(model).computed_tokens
         rest = [replace(each, resume=h) for each, h in zip(SAMPLINGS, halted, strict=True)]
         resumed = asyncio.run(model.generate(PROMPTS[0], rest))
-        computed = model.cost().computed_tokens - before
+        computed = cost(model).computed_tokens - before
         assert resumed == asyncio.run(model.generate(PROMPTS[0], SAMPLINGS))
     assert {(sample.tokens, sample.ending) for sample in halted} == {(7, "halt")}
     if architecture == "llama":  # The prefix is cached, so only the new tokens are fed.
@@ -48,7 +48,7 @@ def test_a_halted_sample_goes_on_as_if_it_had_not_halted(architecture):
 
 def test_a_confidence_is_minus_the_mean_of_the_top_log_probabilities():
     reference, words = tiny.build("llama")
-    with engine_for() as engine, engine.lend(["m"], PREAMBLE) as (model,):
+    with engine_for() as engine, lend(engine, PREAMBLE) as model:
         (found,) = asyncio.run(model.generate(PROMPTS[0], [Sampling(9, 0.6, confidence_top_k=20)]))
     logits = reference(torch.tensor([[*words.encode(PROMPTS[0]), *found.token_ids]])).logits
     expected = -logits[0, -10:-1].log_softmax(-1).topk(20).values.mean(-1)
@@ -92,7 +92,7 @@ def test_a_replay_decides_as_the_live_method_does(cobeam, sample, method, settin
 def test_a_causal_judge_is_read_from_the_probabilities_of_its_labels():
     reference = tiny.build("llama")
     pairs = [("6 * 35 = {second}", "210 books"), ("The shelves " * 600, "210 books")]
-    with engine_for() as engine, engine.lend(["m"], "") as (model,):
+    with engine_for() as engine, lend(engine, "") as model:
         judge = CausalJudge(model, "A: {first}\nB: {second}\n", "a", "b")
         short, long = asyncio.run(judge.compare(pairs))
     prompt = "A: 6 * 35 = {second}\nB: 210 books\n"

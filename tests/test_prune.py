@@ -140,7 +140,7 @@ def test_a_judge_that_gives_no_probability_is_an_error():
 
 def test_a_pause_by_words_counts_whole_reasoning_words_across_tokens():
     (trace,) = recorded("Wait, waiter! Thus we wait. It is 8.").traces
-    limit = WordLimit(frozenset({"wait", "thus"}), 3)
+    limit = WordLimit(("wait", "thus"), 3)
     assert halt_trace(trace, limit, split_words).text == "Wait, waiter! Thus we wait."
     watch = limit.watcher()
     assert [watch(token, 0) for token in ("Wa", "it", " a", "wait", " thus", " wait")][-2:] == [

@@ -1,11 +1,16 @@
 """The main job on two real model families with different tokenizers."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from cobeam.storage.database import Database
 from cobeam.worker.engine.network import Network
+from tests.servers import process, wait_until
+from tests.stored import count
+from tests.test_run import TRAIL, assert_same_trail
 from tests.tiny import plain_greedy, plain_perplexity
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "ibm-granite/granite-4.0-350m")
@@ -57,3 +62,22 @@ def test_in_bf16_the_tree_path_is_taken_and_a_wrong_mask_is_caught(name, request
     assert Network(name, model, words, 1024).path == "tree"
     request.getfixturevalue("wrong_mask")
     assert Network(name, model, words, 1024).path == "plain"
+
+
+def test_a_search_that_is_killed_goes_on_from_its_journal(cobeam):
+    command = [
+        "run",
+        EXAMPLES,
+        "--limit=1",
+        "--method=cbs",
+        "--dtype=float32",
+        f"--model={MODELS[0]}",
+    ]
+    command += ["--set=beam_width=2", "--set=candidates_per_round=4", "--set=max_steps=3"]
+    with closing(Database("sqlite:///cobeam.db")) as database, process(*command, "--name=killed"):
+        wait_until(lambda: count(database, view="journal"))
+    (resumed,) = cobeam.rows(*command, "--name=killed")
+    (calm,) = cobeam.rows(*command, "--name=calm")
+    assert resumed["replayed_calls"] > 0
+    assert resumed["distinct_tokens"] == calm["distinct_tokens"]
+    assert_same_trail(*(cobeam.sql(TRAIL.format(name)) for name in ("killed", "calm")))

@@ -90,16 +90,21 @@ def test_a_seed_gives_the_same_trail_with_one_problem_in_flight_as_with_eight(co
 def test_one_failing_problem_does_not_end_the_run(cobeam, small_cbs, monkeypatch):
     solve = Solver.solve
 
-    async def fail_on_one(solver, run, problem, recording):
+    async def fail_on_one(solver, run, problem, *rest):
         if problem.problem_id == "1":
             raise RuntimeError("no luck")
-        return await solve(solver, run, problem, recording)
+        return await solve(solver, run, problem, *rest)
 
     monkeypatch.setattr(Solver, "solve", fail_on_one)
     result = cobeam("run", *small_cbs, "--name=mixed", "--limit=4", expect=1)
     assert "3 of 4 done" in result.stdout
     assert "1 failed with RuntimeError: no luck" in result.stderr
     assert "failed: RuntimeError: no luck" in cobeam("show", "mixed", "1").stdout
+    assert "mixed: 1 failed with RuntimeError: no luck" in cobeam("status").stdout
+
+    monkeypatch.setattr(Solver, "solve", solve)
+    assert cobeam.rows("retry", "mixed")[0]["done"] == 4
+    assert [job["attempt"] for job in cobeam.sql("SELECT * FROM v_jobs ORDER BY 2")] == [1, 3, 1, 1]
 
 
 def test_a_name_is_reused_only_by_the_same_run(cobeam, small_cbs):

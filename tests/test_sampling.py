@@ -8,7 +8,7 @@ from cobeam.worker.engine.sampling import pick_tokens
 
 
 def request(temperature, top_p, seed):
-    return Generation(Account(), [0], 1, Sampling(9, temperature, top_p, seed), (), lambda _: False)
+    return Generation(Account(), [0], 1, Sampling(9, temperature, top_p, seed), (), lambda _: None)
 
 
 @pytest.mark.parametrize(("spread", "top_p"), [(3, 0.9), (0.3, 0.9), (1, 1.0)])

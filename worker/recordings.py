@@ -4,21 +4,29 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.recording import Recording, Splitter, split_words
 from cobeam.scheduler.checkpoints import open_checkpoint
-from cobeam.storage.runs import Member
+from cobeam.scheduler.replay import has_tokenizer
+from cobeam.storage.runs import Member, RunRecord
 from cobeam.storage.traces import load_traces
 from cobeam.worker.engine.vocabulary import Vocabulary
 
 
 class Recordings:
-    def __init__(self, source_id: int, writer: Member | None, *, stored_in_words: bool) -> None:
-        """Lengths are in the tokens of `writer`, or without one in words."""
+    def __init__(self, source_id: int, source: RunRecord, writer: Member | None) -> None:
+        """Lengths are in the tokens of `writer`, or without its tokenizer in words."""
         self._source_id = source_id
-        self._remeasure = stored_in_words and writer is not None
         self._split: Splitter = split_words
-        if writer:
-            self._split = Vocabulary(open_checkpoint(writer.name, writer.revision).tokenizer).split
+        in_tokens = writer is not None and has_tokenizer(writer)
+        self._remeasure = in_tokens != (source.length_unit == "tokens")
+        if writer and in_tokens:
+            tokenizer = open_checkpoint(writer.name, writer.revision).tokenizer
+            if tokenizer is None:
+                raise InputError(
+                    f"the tokenizer of {writer.name} takes its own code; no replay runs that"
+                )
+            self._split = Vocabulary(tokenizer).split
 
     def load(self, connection: Connection, problem_id: str) -> Recording:
         traces = load_traces(connection, self._source_id, problem_id)

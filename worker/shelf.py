@@ -1,70 +1,74 @@
-"""The models that a worker has in memory."""
+"""The models that a worker has in memory, and the servers that it talks to."""
 
 import gc
-import logging
-import sys
-from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-import torch
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
-from transformers.utils.logging import disable_progress_bar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.checkpoints import loading, open_checkpoint
+from cobeam.scheduler.cards import open_card
+from cobeam.scheduler.servers import Server, connect, is_served
 from cobeam.storage.runs import Ensemble
-from cobeam.worker.engine.devices import default_dtype, resolve_device
-from cobeam.worker.engine.network import Network
-from cobeam.worker.judge.classifier import Classifier
+from cobeam.worker.options import WorkerOptions
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from cobeam.worker.loading import Local
+
+Loaded: TypeAlias = "Local | Server"
 
 
 class _Copy(NamedTuple):
     name: str
     revision: str
-    device: torch.device
-    dtype: str
+    device: str | None
+    dtype: str | None
 
 
 class Shelf:
-    def __init__(self, pinned: Mapping[str, str | None]) -> None:
-        """`pinned` models stay loaded, on the device given; others leave when not needed."""
-        self._pinned = pinned
-        self._loaded: dict[_Copy, Network | Classifier] = {}
+    """The worker's own models stay loaded; others leave when they are not needed."""
+
+    def __init__(self, options: WorkerOptions) -> None:
+        self._options = options
+        self._loaded: dict[_Copy, Loaded] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return [copy.name for copy in self._loaded.copy()]
 
     def preload(self) -> None:
-        revisions = {name: open_checkpoint(name).revision for name in self._pinned}
+        revisions = {}
+        for name in self._options.models:
+            with open_card(name) as card:
+                revisions[name] = card.revision
         self.load(Ensemble(revisions, device=None, dtype=None))
 
-    def load(self, ensemble: Ensemble) -> list[Network | Classifier]:
-        wanted = []
-        for name, revision in ensemble.revisions.items():
-            device = resolve_device(self._pinned.get(name) or ensemble.device)
-            wanted.append(_Copy(name, revision, device, ensemble.dtype or default_dtype(device)))
-        spared = self._pinned.keys() - ensemble.revisions.keys()
-        self._loaded = {c: n for c, n in self._loaded.items() if c in wanted or c.name in spared}
-        gc.collect()  # Models hold reference cycles, and the old must go before the new come.
+    def load(self, ensemble: Ensemble) -> list[Loaded]:
+        own = self._options.models
+        wanted = [
+            _Copy(name, revision, own.get(name) or ensemble.device, ensemble.dtype)
+            for name, revision in ensemble.revisions.items()
+        ]
+        for copy in list(self._loaded):
+            kept = copy in wanted or (copy.name in own and copy.name not in ensemble.revisions)
+            if is_served(copy.name) or not kept:  # A server is asked again what it holds.
+                self._drop(copy)
         for copy in wanted:
             if copy not in self._loaded:
-                self._loaded[copy] = _load(copy)
+                self._loaded[copy] = self._load(copy)
         return [self._loaded[copy] for copy in wanted]
 
+    def _drop(self, copy: _Copy) -> None:
+        if isinstance(leaving := self._loaded.pop(copy), Server):
+            leaving.link.close()
+        else:
+            del leaving
+            gc.collect()  # Models hold reference cycles, and the old must go before the new come.
 
-def _load(copy: _Copy) -> Network | Classifier:
-    log.info("loading %s on %s in %s", copy.name, copy.device, copy.dtype)
-    if not sys.stderr.isatty():
-        disable_progress_bar()
-    checkpoint = open_checkpoint(copy.name, copy.revision)
-    loader: Any = (
-        AutoModelForSequenceClassification if checkpoint.is_classifier else AutoModelForCausalLM
-    )
-    with loading(copy.name):
-        model, report = loader.from_pretrained(
-            **checkpoint.source, dtype=copy.dtype, device_map=copy.device, output_loading_info=True
-        )
-        # transformers fills missing weights at random, and the answers would be noise.
-        if missing := report["missing_keys"]:
-            raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
-        holder = Classifier if checkpoint.is_classifier else Network
-        return holder(copy.name, model, checkpoint.tokenizer, checkpoint.context)
+    def _load(self, copy: _Copy) -> Loaded:
+        if not is_served(copy.name):
+            from cobeam.worker.loading import load_local  # Only now is torch needed.
+
+            return load_local(*copy, trusted=self._options.trust_remote_code)
+        server = connect(copy.name, self._options.patience)
+        if server.revision != copy.revision:
+            server.link.close()
+            raise InputError(f"the server of {copy.name} has loaded another model since submission")
+        return server

@@ -4,24 +4,31 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
+from functools import partial
 from threading import Event, Lock
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
-from cobeam.reasoning.errors import first_line
+from cobeam.reasoning.errors import OutageError, first_line
 from cobeam.scheduler.packages import package_versions
 from cobeam.storage import jobs, runs
-from cobeam.storage.database import Database
+from cobeam.storage.database import Database, is_outage
+from cobeam.storage.journal import append_entries, load_entries
 from cobeam.storage.results import Solution, store_solution
+from cobeam.worker.journal import Journal
 from cobeam.worker.options import WorkerOptions
+from cobeam.worker.outages import report_outage
 from cobeam.worker.recordings import Recordings
 from cobeam.worker.solver import Solver
+from cobeam.worker.turns import Turns
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_WATCH_SECONDS = 0.25
 
 
 class Shift:
@@ -30,6 +37,8 @@ class Shift:
     ) -> None:
         self.accepting = True
         self.job_ended = Event()
+        self.outage: OutageError | None = None  # A server stayed away, so the shift must end.
+        self._turns = Turns()
         self._database, self._solver, self._options = database, solver, options
         self._queue, self._worker = queue, worker
         self._leaving = Event()
@@ -48,10 +57,9 @@ class Shift:
         self._leaving.set()
 
     def renew_leases(self) -> None:
-        """Leases lapse if the engine hangs, so that another worker can take the jobs."""
+        """This is also how a worker learns that a job was cancelled."""
         lease = self._options.lease_seconds
-        due = time.monotonic() - self._renewed > lease / 6
-        if not due or self._solver.engine.seconds_in_step > self._options.stall_seconds:
+        if time.monotonic() - self._renewed < min(1, lease / 6):
             return
         if held := self._held.copy():
             with self._database.write() as connection:
@@ -69,7 +77,8 @@ class Shift:
             return
         self._held[claim] = Event()
         try:
-            self._attempt(claim)
+            with self._turns.take(alone=claim.suspect):
+                self._attempt(claim)
         finally:
             del self._held[claim]
             self.job_ended.set()
@@ -79,45 +88,60 @@ class Shift:
         try:
             run, recordings = self._run(claim.run_id)
             label = f"run {run.name}, {label}"
-            problem, recording = claim.problem, None
-            if recordings:
-                recording = self._commit(lambda c: recordings.load(c, problem.problem_id))
-            solving = self._solver.solve(run, problem, recording)
-            solution = asyncio.run(self._while_wanted(solving, claim))
+            solution = self._solve(claim, run, recordings)
             stored = self._commit(lambda connection: store_solution(connection, claim, solution))
-            log.info("%s: %s", label, solution.verdict if stored else "the lease was lost")
-        except asyncio.CancelledError:
+            log.info("%s: %s", label, solution.verdict if stored else "no longer this worker's")
+        except (asyncio.CancelledError, OutageError) as interruption:
+            if isinstance(interruption, OutageError):
+                self.accepting, self.outage = False, interruption
             self._commit(lambda connection: jobs.hand_back(connection, claim))
-            log.info("%s: handed back", label)
+            log.info("%s: given up unfinished", label)
         except Exception as error:
-            cause = f"{type(error).__name__}: {first_line(error)}"
+            if isinstance(error, DBAPIError) and is_outage(error):
+                log.warning("%s: not stored, as the database is still away", label)
+                return
+            cause = f"{type(error).__name__}: {first_line(error)}".replace("\0", "")
             log.warning("%s: %s", label, cause, exc_info=log.isEnabledFor(logging.INFO))
             self._commit(lambda connection: jobs.fail(connection, claim, cause))
 
-    async def _while_wanted(
-        self, work: Coroutine[Any, Any, Solution], claim: jobs.Claim
+    def _solve(
+        self, claim: jobs.Claim, run: runs.RunRecord, recordings: Recordings | None
     ) -> Solution:
-        # The threads pool cannot interrupt a task, so the task watches for itself.
+        problem, recording, journal = claim.problem, None, Journal()
+        if claim.attempt > 1:
+            journal = Journal(self._commit(lambda c: load_entries(c, claim.job_id)))
+        if claim.suspect:
+            self._commit(lambda connection: jobs.start_alone(connection, claim))
+        if recordings:
+            recording = self._commit(lambda c: recordings.load(c, problem.problem_id))
+        return asyncio.run(
+            self._watch(self._solver.solve(run, problem, recording, journal), claim, journal)
+        )
+
+    async def _watch(
+        self, work: Coroutine[Any, Any, Solution], claim: jobs.Claim, journal: Journal
+    ) -> Solution:
+        """Save the journal as it grows. The threads pool cannot interrupt a task, so this does."""
         solving = asyncio.create_task(work)
-        while not solving.done():
+        while True:
             if self._leaving.is_set() or self._held[claim].is_set():
                 solving.cancel()
-            await asyncio.wait([solving], timeout=0.25)
-        return solving.result()
+            await asyncio.wait([solving], timeout=_WATCH_SECONDS)
+            if solving.done() and not solving.cancelled() and not solving.exception():
+                return solving.result()
+            if entries := journal.take():
+                await asyncio.to_thread(
+                    self._commit, partial(append_entries, held=claim, entries=entries)
+                )
+            if solving.done():
+                return solving.result()
 
     def _run(self, run_id: int) -> tuple[runs.RunRecord, Recordings | None]:
         """The run, which on first sight is told how this worker runs its models."""
 
         def join(connection: Connection) -> tuple[runs.RunRecord, runs.RunRecord | None]:
             placements = [
-                {
-                    "model": name,
-                    "device": str(network.model.device),
-                    "dtype": str(network.model.dtype).removeprefix("torch."),
-                    "engine_path": network.path,
-                    "packages": package_versions(),
-                }
-                for name, network in self._solver.loaded.items()
+                {**each, "packages": package_versions()} for each in self._solver.placements()
             ]
             runs.record_placements(connection, run_id, self._worker, placements)
             run = runs.load_run(connection, run_id)
@@ -128,8 +152,7 @@ class Shift:
                 run, source = self._commit(join)
                 recordings = None
                 if source and run.source_id:
-                    in_words = source.length_unit == "words"
-                    recordings = Recordings(run.source_id, run.writer, stored_in_words=in_words)
+                    recordings = Recordings(run.source_id, source, run.writer)
                 self._runs[run_id] = (run, recordings)
             return self._runs[run_id]
 
@@ -140,8 +163,10 @@ class Shift:
             try:
                 with self._database.write() as connection:
                     return transaction(connection)
-            except OperationalError as error:
-                log.warning("waiting for the database: %s", first_line(error.orig or error))
+            except DBAPIError as error:
+                if not is_outage(error):
+                    raise
+                report_outage("the database", error.orig or error)
                 if self._leaving.wait(pause):
                     raise
-                pause = min(2 * pause, 5)
+                pause = min(2 * pause, 2)

@@ -1,82 +1,89 @@
 """Runs a method on one problem with the loaded models, and grades its answer."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
-from cobeam.reasoning.models import PairJudge
 from cobeam.reasoning.prompt import Prompt
-from cobeam.reasoning.pruning.causal_judge import CausalJudge
-from cobeam.reasoning.pruning.settings import PruneSettings
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Trace
+from cobeam.scheduler.servers import Server
 from cobeam.storage.results import Solution
 from cobeam.storage.runs import Problem, RunRecord
-from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.network import Network
+from cobeam.worker.attempt import Attempt
+from cobeam.worker.backend import Backend
 from cobeam.worker.grader import Grader
-from cobeam.worker.judge.classifier import Classifier, ClassifierJudge
+from cobeam.worker.journal import Journal
+from cobeam.worker.remote_model import RemoteModel
+from cobeam.worker.shelf import Loaded
+
+if TYPE_CHECKING:
+    from cobeam.worker.engine.engine import Engine
 
 
 class Solver:
-    def __init__(self, loaded: Sequence[Network | Classifier], cache_bytes: int | None) -> None:
+    def __init__(self, loaded: Sequence[Loaded], cache_bytes: int | None) -> None:
         self.loaded = {model.name: model for model in loaded}
-        self.engine = Engine([model for model in loaded if isinstance(model, Network)], cache_bytes)
         self.grader = Grader()
+        self.engine: Engine | None = None
+        if not all(isinstance(model, Server) for model in loaded):
+            from cobeam.worker.engine import engine, network  # Only now is torch needed.
+
+            networks = [model for model in loaded if isinstance(model, network.Network)]
+            self.engine = engine.Engine(networks, cache_bytes)
 
     async def solve(
-        self, run: RunRecord, problem: Problem, recording: Recording | None
+        self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal
     ) -> Solution:
         method = find_method(run.method)
-        settings = method.settings.model_validate(run.settings)
         prompt = Prompt(run.template, chat=run.settings.get("chat", False))
-        costs: list[Cost] = []
-        with (
-            self.engine.lend(run.generators, prompt.preamble) as models,
-            self.lend_judge(run, costs) as judge,
-        ):
-            equivalent = self.grader.lenient(problem.kind)
+        with closing(self.attempt(run, journal)) as attempt:
             task = Task(
                 problem.problem_id,
                 problem.question,
                 prompt,
-                models,
-                equivalent,
+                [attempt.model(name, prompt.preamble) for name in run.generators],
+                self.grader.lenient(problem.kind),
                 run.seed,
                 problem.kind,
                 problem.choices,
-                judge,
+                attempt.judge(),
                 recording,
             )
-            outcome = await method.solve(task, settings)
-        costs += [model.cost() for model in models]
-        cost = sum([*costs, *(event for event in task.trail if isinstance(event, Cost))], Cost())
+            outcome = await method.solve(task, method.settings.model_validate(run.settings))
+            cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
         if traces := [event for event in task.trail if isinstance(event, Trace)]:
             # Replayed traces count as if written now, and probes count as the judge's.
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
         verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
-        return Solution(outcome, verdict, cost, task.trail)
+        return Solution(outcome, verdict, cost, task.trail, attempt.allowance.limit_reached)
 
-    @contextmanager
-    def lend_judge(self, run: RunRecord, costs: list[Cost]) -> Iterator[PairJudge | None]:
-        """The run's pairwise judge, if it has one. What it cost is then added to `costs`."""
-        name = next((member.name for member in run.members if member.role == "judge"), None)
-        if name is None:
-            yield None
-        elif isinstance(classifier := self.loaded[name], Classifier):
-            yield (judge := ClassifierJudge(classifier))
-            costs.append(judge.cost)
-        else:
-            assert run.judge_template
-            settings = PruneSettings.model_validate(run.settings)
-            with self.engine.lend([name], run.judge_template.partition("{")[0]) as (model,):
-                labels = (settings.same_label, settings.different_label)
-                yield CausalJudge(model, run.judge_template, *labels)
-            costs.append(model.cost())
+    def attempt(self, run: RunRecord, journal: Journal) -> Attempt:
+        return Attempt(run, journal, self._backend, self.loaded)
+
+    def placements(self) -> list[dict[str, str]]:
+        """How each model is being run."""
+        return [{"model": name, **_placement(model)} for name, model in self.loaded.items()]
 
     def close(self) -> None:
-        self.engine.close()
+        if self.engine:
+            self.engine.close()
         self.grader.close()
+
+    def _backend(self, name: str, preamble: str) -> Backend:
+        if isinstance(server := self.loaded[name], Server):
+            return RemoteModel(server)
+        assert self.engine
+        return self.engine.backend(name, preamble)
+
+
+def _placement(loaded: Loaded) -> dict[str, str]:
+    if isinstance(loaded, Server):
+        return {"device": "server", "dtype": "unknown", "engine_path": "server"}
+    devices = sorted({str(parameter.device) for parameter in loaded.model.parameters()})
+    dtype = str(loaded.model.dtype).removeprefix("torch.")
+    return {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}

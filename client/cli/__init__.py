@@ -6,7 +6,9 @@ import click
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.cli import (
+    control,
     datasets,
+    doctor,
     grade,
     judge,
     methods,
@@ -20,7 +22,7 @@ from cobeam.cli import (
 )
 from cobeam.cli.options import connection_options
 from cobeam.cli.terminal import printable
-from cobeam.reasoning.errors import InputError, first_line
+from cobeam.reasoning.errors import InputError, OutageError, first_line
 
 
 class _WrongCall(click.ClickException):
@@ -33,6 +35,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _WrongCall(printable(str(error), one_line=True)) from error
+        except OutageError as error:
+            raise click.ClickException(printable(str(error), one_line=True)) from error
         except DBAPIError as error:
             cause = printable(first_line(error.orig or error))
             raise click.ClickException(f"cannot use the database: {cause}") from error
@@ -50,6 +54,11 @@ for _command in (
     run.submit,
     worker.worker,
     status.status,
+    control.cancel,
+    control.resume,
+    control.retry,
+    doctor.doctor,
+    doctor.migrate,
     results.results,
     show.show,
     sql.sql,

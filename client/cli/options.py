@@ -12,7 +12,7 @@ from cobeam.storage.database import Database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?))?")
+DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?)(,(0|[1-9]\d?))*)?")
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -49,23 +49,6 @@ format_option = click.option(
     show_default=True,
 )
 
-capacity_options = together(
-    click.option(
-        "--in-flight",
-        type=click.IntRange(1, 1024),
-        default=8,
-        show_default=True,
-        help="Problems that a worker batches together.",
-    ),
-    click.option(
-        "--cache-gb",
-        "cache_bytes",
-        type=click.FloatRange(1e-6, 1e6),
-        callback=lambda _ctx, _option, size: int(size * 1e9) if size and size > 0 else None,
-        help="KV cache on each device. [default: a share of the free memory]",
-    ),
-)
-
 
 def _parse_settings(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
@@ -76,7 +59,7 @@ def _parse_settings(_ctx: object, _option: object, pairs: tuple[str, ...]) -> di
 
 def _check_device(_ctx: object, _option: object, device: str | None) -> str | None:
     if device is not None and not DEVICE.fullmatch(device):
-        raise InputError(f"unknown device {device!r}; use cpu, cuda or cuda:N")
+        raise InputError(f"unknown device {device!r}; use cpu, cuda, cuda:N or cuda:N,M")
     return device
 
 
@@ -96,8 +79,8 @@ device_option = click.option(
 )
 
 
-def open_database() -> Database:
-    database = Database(_connection("db") or "sqlite:///cobeam.db")
+def open_database(*, migrate: bool = True) -> Database:
+    database = Database(_connection("db") or "sqlite:///cobeam.db", migrate=migrate)
     click.get_current_context().call_on_close(database.close)
     return database
 

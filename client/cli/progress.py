@@ -1,51 +1,90 @@
-"""Shows a run's progress on stderr: a bar on a terminal, occasional lines in a log."""
+"""Shows progress on stderr while runs are worked on: a bar on a terminal, lines in a log."""
 
+import shlex
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 from rich import progress as bars
 
-from cobeam.cli.terminal import console, duration, note
+from cobeam.cli.results import print_summary
+from cobeam.cli.terminal import console, duration, note, printable
+from cobeam.execution import Executor
+from cobeam.scheduler.staffing import why_unserved
+from cobeam.storage import workers
 from cobeam.storage.database import Database
 from cobeam.storage.progress import Progress, run_progress
+from cobeam.storage.runs import load_run
 
 _POLL_SECONDS = 0.2
 _LOG_SECONDS = 15
+_UNSERVED_SECONDS = 5
 
 
-@contextmanager
-def watching(database: Database, run_id: int) -> Iterator[Callable[[], bool]]:
-    """Gives a function that updates the display and says whether work is left."""
+def see_through(executor: Executor, run_id: int, name: str, form: str) -> None:
+    """Work or wait until the run has ended, and print its result."""
+    work_with_progress(executor, [run_id], f"cobeam resume {shlex.quote(name)}")
+    summary = print_summary(executor.database, run_id, form)
+    if summary["done"] < summary["problems"]:
+        raise SystemExit(1)
+
+
+def work_with_progress(executor: Executor, run_ids: Collection[int], way_back: str) -> None:
     screen = console(stderr=True)
-    columns = (bars.BarColumn(), bars.TimeElapsedColumn(), bars.TextColumn("{task.description}"))
-    polled_at = logged_at = -float("inf")
-    latest: Progress | None = None
-    logged = ""
+    columns = (
+        bars.BarColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+    )
+    try:
+        with bars.Progress(
+            *columns, console=screen, refresh_per_second=2, disable=not screen.is_terminal
+        ) as bar:
+            executor.work(run_ids, _Watch(executor.database, run_ids, bar).unfinished)
+    except KeyboardInterrupt:
+        note(f"Stopped, with nothing lost. To go on: {way_back}")
+        raise SystemExit(1) from None
 
-    def unfinished() -> bool:
-        nonlocal polled_at, logged_at, latest, logged
+
+class _Watch:
+    def __init__(self, database: Database, run_ids: Collection[int], bar: bars.Progress) -> None:
+        self._database, self._run_ids, self._bar = database, run_ids, bar
+        self._task = bar.add_task("")
+        self._started = time.monotonic()
+        self._polled_at = self._logged_at = -float("inf")
+        self._logged, self._left = "", True
+
+    def unfinished(self) -> bool:
+        """Update the display, and say whether work is left."""
         now = time.monotonic()
-        if latest is None or (latest.left and now - polled_at > _POLL_SECONDS):
-            with database.read() as connection:
-                polled_at, latest = now, run_progress(connection, run_id)
-            line = describe(latest)
-            bar.update(task, total=latest.total, completed=latest.total - latest.left)
-            bar.update(task, description=line)
-            due = not latest.left or now - logged_at > _LOG_SECONDS
-            if not screen.is_terminal and due and line != logged:
-                logged_at, logged = now, line
+        if self._left and now - self._polled_at > _POLL_SECONDS:
+            progress, line = self._poll(now)
+            self._polled_at, self._left = now, bool(progress.left)
+            ended = progress.total - progress.left
+            self._bar.update(self._task, total=progress.total, completed=ended, description=line)
+            due = not self._left or now - self._logged_at > _LOG_SECONDS
+            if self._bar.disable and due and line != self._logged:
+                self._logged_at, self._logged = now, line
                 note(line)
-        return bool(latest.left)
+        return self._left
 
-    with bars.Progress(
-        *columns, console=screen, refresh_per_second=2, disable=not screen.is_terminal
-    ) as bar:
-        task = bar.add_task("")
-        yield unfinished
+    def _poll(self, now: float) -> tuple[Progress, str]:
+        with self._database.read() as connection:
+            each = {run_id: run_progress(connection, run_id) for run_id in self._run_ids}
+            progress = Progress.together(list(each.values()))
+            line = _describe(progress)
+            if (
+                progress.waiting
+                and not progress.running
+                and now - self._started > _UNSERVED_SECONDS
+            ):
+                run_id = next(run_id for run_id, own in each.items() if own.waiting)
+                ensemble = load_run(connection, run_id).ensemble
+                if cause := why_unserved(run_id, ensemble, workers.live(connection)):
+                    line += f"; no live worker can serve it: {printable(cause)}"
+        return progress, line
 
 
-def describe(progress: Progress) -> str:
+def _describe(progress: Progress) -> str:
     parts = [f"{progress.done}/{progress.total} done"]
     if progress.failed:
         parts.append(f"{progress.failed} failed")
@@ -53,5 +92,5 @@ def describe(progress: Progress) -> str:
         eta = "unknown yet" if progress.eta_seconds is None else duration(progress.eta_seconds)
         parts += [f"{progress.running} running", f"ETA {eta}"]
     elif progress.waiting:
-        parts.append("waiting for a worker")
+        parts.append(f"{progress.waiting} waiting")
     return ", ".join(parts)

@@ -73,6 +73,13 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         "problems",
         "{done} of {problems} done; {truncated} truncated, {unparsed} unparsed, {failed} failed",
     )
+    for count, remark in {
+        "cancelled": "were cancelled",
+        "limited": "reached problem_tokens or problem_seconds",
+        "timeouts": "could not be graded in time, and count as wrong",
+    }.items():
+        if summary[count]:
+            yield "", f"{summary[count]} {remark}"
     if summary["length_unit"] == "words":
         yield line(
             "words", "{generated_tokens:,} generated (no tokenizer, so lengths are in words)"

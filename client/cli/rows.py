@@ -43,9 +43,17 @@ def _plain(value: object) -> object:
     return value if isinstance(value, str | int | float | list | dict | None) else str(value)
 
 
+def records_table(records: Sequence[Mapping[str, object]]) -> Table:
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    return _lay_out(columns, ([_plain(each.get(key)) for key in columns] for each in records))
+
+
 def _table(columns: Sequence[str], rows: Rows) -> None:
-    if not columns:
-        return
+    if columns:
+        console().print(_lay_out(columns, rows), crop=False)
+
+
+def _lay_out(columns: Sequence[str], rows: Rows) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     values = list(rows)
     cells = [[_cell(value) for value in row] for row in values]
@@ -62,7 +70,7 @@ def _table(columns: Sequence[str], rows: Rows) -> None:
         )
     for row in cells:
         table.add_row(*row)
-    console().print(table, crop=False)
+    return table
 
 
 def _cell(value: object) -> str:

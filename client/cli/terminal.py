@@ -42,5 +42,5 @@ def show_logs(*, everything: bool) -> None:
     """A worker logs every job; a run reports only loading and trouble."""
     layout = "%(asctime)s %(message)s" if everything else "%(message)s"
     logging.basicConfig(format=layout, handlers=[_Notes()], force=True)
-    logging.getLogger("cobeam" if everything else "cobeam.worker.shelf").setLevel(logging.INFO)
+    logging.getLogger("cobeam" if everything else "cobeam.worker.loading").setLevel(logging.INFO)
     logging.getLogger("kombu").setLevel(logging.ERROR)

@@ -17,6 +17,7 @@ _PHRASE = re.compile(
     re.M,
 )
 _WORKING = re.compile(r"(?i:answer)\**:|A:")  # These also stand before a worked solution.
+_CHECKING = re.compile(r"(?i:check|verify|confirm|test)\w* (?:our|my|the|this) $")
 _NEXT_BOX = re.compile(r"[\s$,]*(?:\\?[()])?\s*(?:and|or)?\s*(?:\\\(|\$)?")
 # Not the stop of an initial, a title, or LaTeX's empty delimiter.
 _SENTENCE_END = re.compile(
@@ -72,7 +73,10 @@ def statements(reply: str, truncated: bool) -> Iterator[Statement]:
         if truncated and not (end and end[0][-1].isspace()):
             continue  # The token limit may have cut it off.
         opens_working = _WORKING.fullmatch(marker[0]) and _is_working(rest)
-        if not (opens_working or re.match(r"not\b(?! \w+ (?:but|enough))", rest)):
+        checks_it = marker[0].endswith(":") and _CHECKING.search(
+            reply[max(0, marker.start() - 20) : marker.start()]
+        )
+        if not (opens_working or checks_it or re.match(r"not\b(?! \w+ (?:but|enough))", rest)):
             yield Statement(rest, after_box=bool(boxes) and boxes[0].start() < marker.start())
 
 

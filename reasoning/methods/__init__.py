@@ -28,6 +28,7 @@ class Method:
     settings: type[Settings]
     solve: Callable[[Task, Any], Awaitable[Outcome]]
     ensemble: bool = False
+    scores: bool = False  # Its models must give the probability of a text.
     needs_confidences: bool = False
 
     @property
@@ -58,6 +59,7 @@ METHODS = {
             cbs.CbsSettings,
             cbs.solve,
             ensemble=True,
+            scores=True,
         ),
         Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),
         Method(

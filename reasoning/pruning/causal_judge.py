@@ -23,11 +23,12 @@ class CausalJudge:
     async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
         """A trace that does not fit keeps its end, and its comparisons say that it was cut."""
         labels = [self.same_label, self.different_label]
-        fixed = len(self.model.split(self._render("", "") + "".join(labels))) + _BOUNDARY_TOKENS
-        room = (self.model.context - fixed) // 2
+        fixed = await self.model.count_tokens(self._render("", "") + "".join(labels))
+        room = (self.model.context - fixed - _BOUNDARY_TOKENS) // 2
         if room < 1:
             raise ValueError(f"the judge's template fills the context of {self.model.name}")
-        fitted = {text: "".join(self.model.split(text)[-room:]) for pair in pairs for text in pair}
+        texts = dict.fromkeys(text for pair in pairs for text in pair)
+        fitted = {text: await self.model.last_tokens(text, room) for text in texts}
 
         async def ask(first: str, second: str) -> Comparison:
             prompt = self._render(fitted[first], fitted[second])
@@ -37,7 +38,7 @@ class CausalJudge:
             odds = same.log_probability - different.log_probability
             return Comparison(
                 probability=(1 + math.tanh(odds / 2)) / 2,  # A sigmoid that cannot overflow.
-                tokens=len(self.model.split(prompt)) + same.tokens + different.tokens,
+                tokens=await self.model.count_tokens(prompt) + same.tokens + different.tokens,
                 cut=(fitted[first], fitted[second]) != (first, second),
             )
 

@@ -19,15 +19,14 @@ async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) ->
     async def ask(trace: Trace) -> tuple[Probe, Cost]:
         cue = settings.probe_cue or _cue(task, trace.text)
         sampling = Sampling(settings.probe_tokens, stop=("\n",))
-        (reply,) = await model.generate(task.prompt_text + trace.text + cue, [sampling])
-        if not reply.tokens and reply.ending == "length":
-            raise ValueError(
-                f"a paused trace leaves no room to probe in the context of {model.name}"
-            )
+        prefix = task.prompt_text + trace.text + cue
+        (reply,) = await model.generate(prefix, [sampling])
+        if not reply.tokens and await model.count_tokens(prefix) + 1 >= model.context:
+            raise ValueError(f"a paused trace leaves no room to probe in {model.name}'s context")
         answer = extract_answer(
             cue + reply.text, task.kind, task.choices, truncated=reply.ending == "length"
         )
-        cost = Cost(judge_prompts=1, judge_tokens=len(model.split(cue)) + reply.tokens)
+        cost = Cost(judge_prompts=1, judge_tokens=await model.count_tokens(cue) + reply.tokens)
         return Probe(trace.index, cue + reply.text, answer), cost
 
     answers = {trace.index: trace.answer for trace in paused}

@@ -28,7 +28,7 @@ class PauseSettings(BaseModel):
     def pause(self) -> Halt:
         if self.pause_by == "tokens":
             return TokenLimit(self.pause_tokens)
-        words = frozenset(word.strip() for word in self.reasoning_words.lower().split(","))
+        words = tuple(word.strip() for word in self.reasoning_words.lower().split(","))
         return WordLimit(words, self.pause_words)
 
 

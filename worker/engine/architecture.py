@@ -17,6 +17,8 @@ def tree_obstacle(model: PreTrainedModel) -> str | None:
         return "its position encoding depends on the sequence's length"
     if any(name.endswith(".sinks") for name, _ in model.named_parameters()):
         return "it has attention sinks"
+    if type(model).__module__.startswith("transformers_modules"):
+        return "it runs code of its own"
     if not model.is_backend_compatible():
         return "its attention cannot be replaced"
     return None

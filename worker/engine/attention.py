@@ -1,7 +1,7 @@
 """Attention over a token tree, registered with transformers so that no model is re-implemented."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -73,9 +73,18 @@ def stack_tiles(tiles: Sequence[Tile], device: torch.device, *, together: bool) 
 @dataclass(frozen=True)
 class BatchPlan:
     pool: KVPool
-    slots: Tensor  # [tokens]: where each fed token's keys and values go
-    stacks: Sequence[Stack]
+    slots: Sequence[int]  # Where each fed token's keys and values go.
+    tiles: Sequence[Tile]
     windows: Sequence[int | None]  # The sliding window of each layer.
+    stack_together: bool
+    _by_device: dict[torch.device, tuple[Tensor, list[Stack]]] = field(default_factory=dict)
+
+    def on(self, device: torch.device) -> tuple[Tensor, list[Stack]]:
+        """The slots and stacks as tensors. A large model has layers on several devices."""
+        if device not in self._by_device:
+            stacks = stack_tiles(self.tiles, device, together=self.stack_together)
+            self._by_device[device] = torch.tensor(self.slots, device=device), stacks
+        return self._by_device[device]
 
 
 def tree_attention(
@@ -91,12 +100,11 @@ def tree_attention(
     **_: object,
 ) -> tuple[Tensor, None]:
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    keys, values = batch_plan.pool.write(module.layer_idx, batch_plan.slots, key, value)
+    slots, stacks = batch_plan.on(query.device)
+    keys, values = batch_plan.pool.write(module.layer_idx, slots, key, value)
     window = batch_plan.windows[module.layer_idx]
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    outputs = [
-        _attend(stack, query, keys, values, window, scale, softcap) for stack in batch_plan.stacks
-    ]
+    outputs = [_attend(stack, query, keys, values, window, scale, softcap) for stack in stacks]
     return torch.cat(outputs)[None], None
 
 

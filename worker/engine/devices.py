@@ -8,7 +8,9 @@ from cobeam.reasoning.errors import InputError
 
 def resolve_device(name: str | None) -> torch.device:
     """The named device, or else the first GPU if there is one."""
-    device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    device = torch.device(
+        (name or "").partition(",")[0] or ("cuda" if torch.cuda.is_available() else "cpu")
+    )
     if device.type == "cpu":
         return torch.device("cpu")
     index, count = device.index or 0, torch.cuda.device_count()

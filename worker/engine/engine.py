@@ -1,9 +1,9 @@
 """A set of models, each with its runner, on one loop for each device."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
+from cobeam.reasoning.errors import first_line
 from cobeam.worker.engine.devices import default_cache_bytes
 from cobeam.worker.engine.local_model import LocalModel
 from cobeam.worker.engine.loop import DeviceLoop
@@ -17,31 +17,29 @@ class Engine:
         self.networks = {network.name: network for network in networks}
         self.runners: dict[str, Runner] = {}
         self._loops: dict[str, DeviceLoop] = {}
+        residents = Counter(device for network in networks for device in network.devices)
+        shares = {d: (cache_bytes or default_cache_bytes(d)) // n for d, n in residents.items()}
         by_device = defaultdict(list)
         for network in networks:
-            by_device[network.model.device].append(network)
-        for device, residents in by_device.items():
-            share = (cache_bytes or default_cache_bytes(device)) // len(residents)
-            runners = {network.name: network.new_runner(share) for network in residents}
-            self.runners |= runners
-            self._loops |= dict.fromkeys(runners, DeviceLoop(list(runners.values())))
+            # The layers of a model that is spread out, and so its cache, are spread evenly.
+            share = len(network.devices) * min(shares[device] for device in network.devices)
+            self.runners[network.name] = network.new_runner(share)
+            by_device[network.model.device].append(network.name)
+        for names in by_device.values():
+            self._loops |= dict.fromkeys(names, DeviceLoop([self.runners[name] for name in names]))
 
-    @property
-    def seconds_in_step(self) -> float:
-        return max((loop.seconds_in_step for loop in self._loops.values()), default=0)
+    def breakdown(self, stall_seconds: float) -> str | None:
+        """Why the engine can do no more, if that is so."""
+        for loop in self._loops.values():
+            if loop.fault:
+                return f"{type(loop.fault).__name__}: {first_line(loop.fault)}"
+            if loop.seconds_in_step > stall_seconds:
+                return f"one forward pass has taken more than {stall_seconds:g} s"
+        return None
 
-    @contextmanager
-    def lend(self, names: Sequence[str], preamble: str) -> Iterator[list[LocalModel]]:
-        """Handles for one problem. Afterwards only the preamble of its text stays cached."""
-        models = [
-            LocalModel(self.networks[name], self.runners[name], self._loops[name], preamble)
-            for name in names
-        ]
-        try:
-            yield models
-        finally:
-            for model in models:
-                model.retain([])
+    def backend(self, name: str, preamble: str) -> LocalModel:
+        """For one problem. The `preamble` stays cached between problems."""
+        return LocalModel(self.networks[name], self.runners[name], self._loops[name], preamble)
 
     def close(self) -> None:
         for loop in set(self._loops.values()):

@@ -1,12 +1,14 @@
-"""One problem's handle on a model in the engine. It runs on the problem's own thread."""
+"""One problem's use of a model in the engine."""
 
 import asyncio
 from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 
-from cobeam.reasoning.cost import Cost, count_nodes, shared_length
-from cobeam.reasoning.models import Completion, Likelihood, Sampling
+from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.halts import watch_from
+from cobeam.reasoning.models import Completion, Sampling
+from cobeam.worker.backend import CHUNK_TOKENS, Oversight
 from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.network import Network
 from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
@@ -16,44 +18,42 @@ _PREAMBLE_KEEPER = "preamble"
 
 class LocalModel:
     def __init__(self, network: Network, runner: Runner, loop: DeviceLoop, preamble: str) -> None:
-        self.name, self.context, self.split = (
-            network.name,
-            network.context,
-            network.vocabulary.split,
-        )
+        self.name, self.context = network.name, network.context
         self._network, self._runner, self._loop = network, runner, loop
         self._vocabulary = network.vocabulary
         self._preamble = self._vocabulary.encode(preamble)
         self._account = Account()
-        self._sequences = [array("i", self._preamble)]
-        self._generated_tokens = self._scored_tokens = 0
 
-    async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
-        tokens = self._vocabulary.encode(prefix)
-        room = self.context - len(tokens)
-        if room < 1:
-            return [Completion("", 0, "length") for _ in samplings]
-        requests = [self._generation(tokens, sampling, room) for sampling in samplings]
-        resumed = sum(request.generated for request in requests)
-        await self._serve(requests)
-        self._generated_tokens += sum(request.generated for request in requests) - resumed
-        return [self._completion(request) for request in requests]
+    @property
+    def spent(self) -> Cost:
+        return Cost(computed_tokens=self._account.computed_tokens, seconds=self._account.seconds)
 
-    async def score(self, prefix: str, texts: Sequence[str]) -> list[Likelihood | None]:
-        alone = self._vocabulary.encode(prefix)
-        requests = []
-        for text in texts:
-            # A token can straddle the boundary, so the text is encoded with its prefix.
-            tokens = self._vocabulary.encode(prefix + text)
-            requests.append(Scoring(self._account, tokens, max(1, shared_length(alone, tokens))))
-        await self._serve([r for r in requests if r.start < len(r.tokens) <= self.context])
-        self._scored_tokens += sum(len(request.log_probs) for request in requests)
-        return [
-            Likelihood(len(r.log_probs), sum(r.log_probs)) if r.log_probs else None
-            for r in requests
-        ]
+    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self._vocabulary.encode(text) for text in texts]
 
-    def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]] = ((),)) -> None:
+    async def decode(self, tokens: Sequence[int], start: int) -> str:
+        return self._vocabulary.decode_from(tokens, start)
+
+    async def generate(
+        self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
+    ) -> None:
+        def report_end(place: int, request: Generation, _: object) -> None:
+            if request.ending:
+                text = self._vocabulary.decode_from(request.tokens, request.start)
+                oversight.report(place, _completion(request, text))
+
+        requests = [self._generation(prompt, s, n, oversight) for n, s in enumerate(samplings)]
+        endings = [asyncio.wrap_future(request.done) for request in requests]
+        for place, (request, ending) in enumerate(zip(requests, endings, strict=True)):
+            ending.add_done_callback(partial(report_end, place, request))
+        await self._serve(requests, endings)
+
+    async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
+        requests = [Scoring(self._account, tokens, start) for tokens, start in sequences]
+        await self._serve(requests, [asyncio.wrap_future(request.done) for request in requests])
+        return [sum(request.log_probs) for request in requests]
+
+    def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
         encoded = map(self._vocabulary.encode, prefixes)
         sequences = [[*tokens, *more] for tokens in encoded for more in token_ids]
 
@@ -63,41 +63,46 @@ class LocalModel:
 
         self._loop.call(retain)
 
-    def cost(self) -> Cost:
-        return Cost(
-            generated_tokens=self._generated_tokens,
-            scored_tokens=self._scored_tokens,
-            distinct_tokens=count_nodes(self._sequences) - len(self._preamble),
-            computed_tokens=self._account.computed_tokens,
-            seconds=self._account.seconds,
-        )
-
-    async def _serve(self, requests: Sequence[Request]) -> None:
+    async def _serve(
+        self, requests: Sequence[Request], endings: list[asyncio.Future[None]]
+    ) -> None:
         self._loop.call(lambda: self._runner.add(requests))
         try:
-            await asyncio.gather(*(asyncio.wrap_future(request.done) for request in requests))
+            await asyncio.gather(*endings)
         finally:
             for request in requests:
                 request.done.cancel()  # If one failed, the others' work is of no use.
-        self._sequences += (array("i", request.tokens) for request in requests)
 
-    def _generation(self, prompt: list[int], sampling: Sampling, room: int) -> Generation:
+    def _generation(
+        self, prompt: list[int], sampling: Sampling, place: int, oversight: Oversight
+    ) -> Generation:
         so_far = sampling.resume or Completion("", 0, "halt")
+        tokens = [*prompt, *so_far.token_ids]
+        reached_halt = self._halt_test(sampling, tokens, so_far)
+
+        def after_token(request: Generation) -> None:
+            """On the engine's thread."""
+            if self._reached_stop(request):
+                request.ending = "stop"
+            elif request.generated >= sampling.max_tokens or oversight.out_of_time():
+                request.ending = "length"
+            elif reached_halt(request):
+                request.ending = "halt"
+            elif request.generated % CHUNK_TOKENS == 0:
+                oversight.report(place, _completion(request, ""))
+
+        ends, confidences = self._network.end_tokens, list(so_far.confidences)
         return Generation(
-            self._account,
-            [*prompt, *so_far.token_ids],
-            len(prompt),
-            replace(sampling, max_tokens=min(sampling.max_tokens, room)),
-            self._network.end_tokens,
-            self._reached_stop,
-            self._halt_test(sampling),
-            list(so_far.confidences),
+            self._account, tokens, len(prompt), sampling, ends, after_token, confidences
         )
 
-    def _halt_test(self, sampling: Sampling) -> Callable[[Generation], bool]:
+    def _halt_test(
+        self, sampling: Sampling, tokens: list[int], so_far: Completion
+    ) -> Callable[[Generation], bool]:
         if sampling.halt is None:
             return lambda _: False
-        watch = sampling.halt.watcher()
+        text = self._vocabulary.decode_from(tokens, len(tokens) - so_far.tokens)
+        watch = watch_from(sampling.halt, text, so_far.tokens, so_far.confidences)
         return lambda request: watch(
             self._vocabulary.decode_from(request.tokens, len(request.tokens) - 1),
             request.confidences[-1] if request.confidences else 0.0,
@@ -112,14 +117,7 @@ class LocalModel:
         recent = self._vocabulary.decode_from(request.tokens, start)
         return any(stop in recent for stop in stops)
 
-    def _completion(self, request: Generation) -> Completion:
-        assert request.ending
-        text = self._vocabulary.decode_from(request.tokens, request.start)
-        ends = [text.index(stop) + len(stop) for stop in request.sampling.stop if stop in text]
-        return Completion(
-            text[: min(ends, default=None)],
-            request.generated,
-            request.ending,
-            request.tokens[request.start :],
-            array("f", request.confidences),
-        )
+
+def _completion(request: Generation, text: str) -> Completion:
+    token_ids, confidences = request.tokens[request.start :], array("f", request.confidences)
+    return Completion(text, request.generated, request.ending or "halt", token_ids, confidences)

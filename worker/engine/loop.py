@@ -12,6 +12,7 @@ from cobeam.worker.engine.requests import Runner
 
 class DeviceLoop:
     def __init__(self, runners: Sequence[Runner]) -> None:
+        self.fault: Exception | None = None  # What ended the loop.
         self._runners = runners
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._step_started: float | None = None
@@ -32,8 +33,14 @@ class DeviceLoop:
         self._inbox.put(None)
         self._thread.join()
 
-    @torch.inference_mode()
     def _run(self) -> None:
+        try:
+            self._serve()
+        except Exception as error:
+            self.fault = error
+
+    @torch.inference_mode()
+    def _serve(self) -> None:
         while True:
             for runner in self._runners:
                 while not self._inbox.empty() or not any(each.busy for each in self._runners):

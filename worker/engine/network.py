@@ -21,6 +21,7 @@ class Network:
         self.name = name
         self.model = model.eval()
         self.context = context
+        self.devices = {parameter.device for parameter in model.parameters()}
         self.vocabulary = Vocabulary(tokenizer)
         ends = model.generation_config.eos_token_id
         self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}

@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import most_cache_bytes_per_token, rope_switch
+from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.requests import Generation, Request, Scoring, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
 
@@ -23,6 +24,7 @@ class PlainRunner:
         self._model = model
         self._cache_tokens = cache_bytes // most_cache_bytes_per_token(model)
         self._step_tokens = step_tokens
+        self._limit = BatchLimit(step_tokens)  # Of requests.
         self._waiting: list[Request] = []
         self._cohort: Sequence[Request] = ()
         self._passes: Iterator[None] = iter(())
@@ -42,11 +44,17 @@ class PlainRunner:
             if not self._cohort:
                 self._start_cohort()
             next(self._passes)
+            self._limit.grow()
         except StopIteration:
             self._cohort = ()
         except Exception as error:
-            for request in self._cohort:
-                request.finish(error)
+            if is_fatal(error):
+                raise
+            if is_out_of_memory(error) and self._limit.shrink(len(self._cohort)):
+                self._waiting[:0] = [each for each in self._cohort if not each.done.done()]
+            else:
+                for request in self._cohort:
+                    request.finish(error)
             self._cohort = ()
 
     def _start_cohort(self) -> None:
@@ -59,11 +67,13 @@ class PlainRunner:
         if isinstance(first, Generation):
             most = self._cache_tokens // (first.start + first.sampling.max_tokens)
             samples = [request for request in alike if isinstance(request, Generation)]
-            self._cohort = samples = samples[: max(1, min(most, self._step_tokens))]
+            self._cohort = samples = samples[: max(1, min(most, self._limit.size))]
             self._passes = self._generate(samples)
         else:
             texts = [request for request in alike if isinstance(request, Scoring)]
-            self._cohort = texts = texts[: max(1, 8 * self._step_tokens // length)]
+            self._cohort = texts = texts[
+                : max(1, min(8 * self._step_tokens // length, self._limit.size))
+            ]
             self._passes = self._score(texts)
         self._waiting = [request for request in self._waiting if request not in self._cohort]
 

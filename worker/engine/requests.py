@@ -49,8 +49,7 @@ class Pick(NamedTuple):
 class Generation(Request):
     sampling: Sampling
     end_tokens: Collection[int]
-    reached_stop: Callable[["Generation"], bool]
-    reached_halt: Callable[["Generation"], bool] = lambda _: False
+    after_token: Callable[["Generation"], None]  # Sets `ending` if the sample is over.
     confidences: list[float] = field(default_factory=list)
     ending: Ending | None = None
 
@@ -65,12 +64,7 @@ class Generation(Request):
         self.tokens.append(pick.token)
         if pick.confidence is not None:
             self.confidences.append(pick.confidence)
-        if self.reached_stop(self):
-            self.ending = "stop"
-        elif self.generated >= self.sampling.max_tokens:
-            self.ending = "length"
-        elif self.reached_halt(self):
-            self.ending = "halt"
+        self.after_token(self)
 
 
 class Runner(Protocol):
@@ -82,7 +76,7 @@ class Runner(Protocol):
     def add(self, requests: Iterable[Request]) -> None: ...
 
     def step(self) -> None:
-        """Do about one forward pass. A request that fails gets the error; `step` never raises."""
+        """Do about one forward pass. Only an error that is fatal to the device is raised."""
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         """Of what is cached for `keeper`, keep these sequences only."""

@@ -11,9 +11,10 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import sliding_windows
-from cobeam.worker.engine.attention import TREE_ATTENTION, BatchPlan, stack_tiles
+from cobeam.worker.engine.attention import TREE_ATTENTION, BatchPlan
 from cobeam.worker.engine.batch import Batch, pack
 from cobeam.worker.engine.branch import Branch
+from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
@@ -31,7 +32,7 @@ class TreeRunner:
         self.stack_together = model.device.type != "cpu"
         self._model = model
         self._windows = sliding_windows(model)
-        self._step_tokens = step_tokens
+        self._limit = BatchLimit(step_tokens)
         self._waiting: deque[Request] = deque()
         self._running: dict[Request, Branch] = {}  # Oldest first.
 
@@ -51,7 +52,9 @@ class TreeRunner:
         self._admit()
         try:
             self._advance(list(self._running.values()))
-        except Exception:
+        except Exception as error:
+            if is_fatal(error):
+                raise
             self._advance_each_problem_alone()
 
     def _admit(self) -> None:
@@ -74,15 +77,23 @@ class TreeRunner:
             try:
                 self._advance([self._running[request] for request in own])
             except Exception as error:
+                if is_fatal(error):
+                    raise
                 for request in filter(self._running.__contains__, own):
                     self.tree.unpin(self._running.pop(request).path)
                     request.finish(error)
 
     def _advance(self, branches: Sequence[Branch]) -> None:
-        batch = pack(branches, self._step_tokens)
+        batch = pack(branches, self._limit.size)
         if batch.fed:
             started = time.perf_counter()
-            picks = self._read(self._forward(batch), batch, branches)
+            try:
+                picks = self._read(self._forward(batch), batch, branches)
+            except Exception as error:
+                if is_out_of_memory(error) and self._limit.shrink(len(batch.fed)):
+                    return
+                raise
+            self._limit.grow()
             for node in batch.fed:
                 node.computed = True
             charge(batch.accounts, time.perf_counter() - started)
@@ -101,14 +112,16 @@ class TreeRunner:
         def on_device(values: object) -> Tensor:
             return torch.as_tensor(values, dtype=torch.long, device=device)
 
-        stacks = stack_tiles(split_into_tiles(batch.spans), device, together=self.stack_together)
-        slots = on_device([node.slot for node in batch.fed])
+        slots = [node.slot for node in batch.fed]
+        plan = BatchPlan(
+            self.pool, slots, split_into_tiles(batch.spans), self._windows, self.stack_together
+        )
         logits: Tensor = self._model(
             input_ids=on_device([[node.token for node in batch.fed]]),
             position_ids=on_device(np.concatenate([span.positions for span in batch.spans]))[None],
             logits_to_keep=on_device([batch.fed[node] for node in batch.read]),
             use_cache=False,
-            batch_plan=BatchPlan(self.pool, slots, stacks, self._windows),
+            batch_plan=plan,
         ).logits
         return logits[0].float()
 

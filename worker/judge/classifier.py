@@ -1,9 +1,9 @@
 """A sequence classifier that reads two traces at once."""
 
-import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import astuple
 from hashlib import blake2b
 from itertools import islice
 from threading import Lock
@@ -38,8 +38,8 @@ class Classifier:
         limits = {"truncation": True, "max_length": self.context, "padding": True}
         return self.tokenizer(firsts, seconds, **limits, return_tensors="pt").to(self.model.device)
 
-    def compare(self, pairs: Sequence[Pair]) -> tuple[list[Comparison], Cost]:
-        """Safe to call from any thread. The cost is of what was really computed."""
+    def answer(self, pairs: Sequence[Pair]) -> tuple[list[list[Any]], Cost]:
+        """Each pair's comparison as a list, and the cost of what was really computed."""
         keys = [blake2b(repr(pair).encode(), digest_size=16).digest() for pair in pairs]
         with self._lock:
             started = time.perf_counter()
@@ -47,7 +47,7 @@ class Classifier:
             pending = iter(new)
             while batch := list(islice(pending, _BATCH)):
                 self._verdicts.update(zip(batch, self._judge([new[k] for k in batch]), strict=True))
-            found = [self._verdicts[key] for key in keys]
+            found = [list(astuple(self._verdicts[key])) for key in keys]
             computed = sum(self._verdicts[key].tokens for key in new)
             while len(self._verdicts) > _REMEMBERED:
                 self._verdicts.popitem(last=False)
@@ -63,17 +63,3 @@ class Classifier:
             Comparison(chance, length, cut=len(tokens) > length)
             for chance, length, tokens in zip(chances, lengths, uncut, strict=True)
         ]
-
-
-class ClassifierJudge:
-    """One problem's handle on a classifier."""
-
-    def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier
-        self.cost = Cost()
-
-    async def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
-        found, cost = await asyncio.to_thread(self._classifier.compare, pairs)
-        # Attention runs both ways, so two pairs share no token however they begin.
-        self.cost += cost + Cost(distinct_tokens=sum(comparison.tokens for comparison in found))
-        return found

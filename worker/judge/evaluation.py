@@ -10,13 +10,14 @@ from scipy.stats import mannwhitneyu
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.models import Comparison
 from cobeam.reasoning.pruning.settings import ORACLE, PROBE
-from cobeam.scheduler.casting import TRAINED_ON
-from cobeam.scheduler.checkpoints import open_checkpoint
+from cobeam.scheduler.cards import open_card
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.runs import RunRecord
+from cobeam.worker.journal import Journal
 from cobeam.worker.judge.examples import Example, load_examples
+from cobeam.worker.options import WorkerOptions
 from cobeam.worker.shelf import Shelf
 from cobeam.worker.solver import Solver
 
@@ -35,8 +36,9 @@ def evaluate(
     settings = {**given, "judge": judge}
     if judge in (PROBE, ORACLE):
         raise InputError(f"{judge} is not a pairwise judge; name a model or a trained judge")
-    seen = set(getattr(open_checkpoint(judge).config, TRAINED_ON, ()))
-    shelf = Shelf({})
+    with open_card(judge) as card:
+        seen = card.trained_on
+    shelf = Shelf(WorkerOptions())
     for name in run_names:
         examples = load_examples(
             database, name, settings, lambda key: key not in seen, per_problem, 0
@@ -73,7 +75,8 @@ def measure(
 async def _compare(solver: Solver, run: RunRecord, examples: Sequence[Example]) -> list[Comparison]:
     found = []
     for start in range(0, len(examples), _PAIRS_AT_ONCE):
-        with solver.lend_judge(run, []) as judge:
+        with closing(solver.attempt(run, Journal())) as attempt:
+            judge = attempt.judge()
             assert judge
             found += await judge.compare([e.pair for e in examples[start : start + _PAIRS_AT_ONCE]])
     return found

@@ -40,7 +40,7 @@ def load_examples(
         source = open_source(connection, run_name)
         settings = resolve_settings(find_method("prune"), given, source.dataset)
         assert isinstance(settings, PruneSettings)
-        recordings = Recordings(source.run_id, source.run.writer, stored_in_words=False)
+        recordings = Recordings(source.run_id, source.run, source.run.writer)
         for problem in source.dataset.problems:
             if not wanted(key := question_key(problem.question)):
                 continue

@@ -15,7 +15,7 @@ from transformers import (
 from transformers.utils.logging import set_verbosity_error
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.casting import TRAINED_ON
+from cobeam.scheduler.cards import TRAINED_ON
 from cobeam.scheduler.checkpoints import loading
 from cobeam.worker.engine.devices import resolve_device
 from cobeam.worker.judge.classifier import Classifier

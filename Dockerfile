@@ -1,0 +1,15 @@
+FROM python:3.12-slim
+
+# PyPI's torch has CUDA in it. compose.yaml gives the CPU worker a smaller one.
+ARG TORCH_INDEX=""
+COPY constraints.txt /src/
+RUN pip install --no-cache-dir --constraint /src/constraints.txt \
+    ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+
+RUN useradd --create-home --uid 1000 cobeam && install -d -o cobeam /models
+USER cobeam
+WORKDIR /home/cobeam
+ENV HF_HOME=/models XDG_CACHE_HOME=/models/cache
+ENTRYPOINT ["cobeam"]

@@ -1,0 +1,147 @@
+"""`cobeam doctor` and `cobeam migrate`."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import click
+from sqlalchemy.exc import DBAPIError
+
+from cobeam.cli.options import broker_url, connection_options, format_option, open_database
+from cobeam.cli.rows import print_records
+from cobeam.cli.terminal import note
+from cobeam.cli.worker import split_placement
+from cobeam.migrations.schema import newest_revision
+from cobeam.reasoning.errors import InputError, OutageError, first_line
+from cobeam.scheduler.cards import open_card
+from cobeam.scheduler.checkpoints import open_checkpoint
+from cobeam.scheduler.servers import is_served
+from cobeam.storage.database import Database
+from cobeam.storage.runs import load_run, runs_with_waiting_jobs
+
+_LEAST_FREE_DISK = 10**9
+
+_Wanted = dict[str, tuple[str | None, str | None]]  # Each model's device and dtype.
+
+
+@click.command()
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="ID[@DEVICE]",
+    help="[default: those of the waiting runs]",
+)
+@format_option
+@connection_options
+def doctor(models: tuple[str, ...], form: str) -> None:
+    """Check the database, schema, broker, devices, and whether the models fit. Changes nothing."""
+    records = []
+
+    def check(name: str, test: Callable[[], str]) -> bool:
+        try:
+            records.append({"check": name, "ok": True, "detail": test()})
+        except (InputError, OutageError, DBAPIError) as error:
+            cause = first_line(getattr(error, "orig", None) or error)
+            records.append({"check": name, "ok": False, "detail": cause})
+        return bool(records[-1]["ok"])
+
+    groups: list[_Wanted] = []
+    if check("database", lambda: _database(open_database(migrate=False))):
+        database = open_database(migrate=False)
+        if check("schema", lambda: _schema(database)) and not models:
+            groups = list(_waiting_models(database))
+    check("broker", _broker)
+    check("devices", _devices)
+    if models:
+        groups = [{name: (device, None) for name, device in map(split_placement, models)}]
+    for group in groups:
+        check("models", partial(_fit, group))
+    print_records(records, form)
+    if not all(record["ok"] for record in records):
+        raise SystemExit(1)
+
+
+@click.command()
+@connection_options
+def migrate() -> None:
+    """Create the database's schema or bring it up to date, as any other command would."""
+    database = open_database()
+    note(f"{database} has schema {database.revision()}")
+
+
+def _is_absent(database: Database) -> bool:
+    return database.is_sqlite and not Path(str(database)).exists()
+
+
+def _database(database: Database) -> str:
+    if not _is_absent(database):
+        with database.read() as connection:
+            connection.exec_driver_sql("SELECT 1")
+    if not database.is_sqlite:
+        return f"{database} answers"
+    folder = Path(str(database)).absolute().parent
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}")
+    if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_DISK:
+        raise InputError(f"{database}: only {free / 1e6:.0f} MB are free on its disk")
+    return f"{database}, with {free / 1e9:.0f} GB free on its disk"
+
+
+def _schema(database: Database) -> str:
+    found = None if _is_absent(database) else database.revision()
+    if found == newest_revision():
+        return f"{found}, the current one"
+    return f"{found or 'none yet'}; the next command will make it {newest_revision()}"
+
+
+def _broker() -> str:
+    from cobeam.scheduler.broker import Broker
+
+    if url := broker_url():
+        Broker(url).check()
+    return "Redis answers" if url else "none, so `cobeam run` works in its own process"
+
+
+def _devices() -> str:
+    from cobeam.worker.placement import free_memory
+
+    free = free_memory("cpu") | free_memory(None)
+    return ", ".join(f"{device} with {size / 1e9:.1f} GB free" for device, size in free.items())
+
+
+def _waiting_models(database: Database) -> Iterator[_Wanted]:
+    if _is_absent(database) or database.revision() != newest_revision():
+        return
+    with database.read() as connection:
+        for run_id in {run.queue: run.id for run in runs_with_waiting_jobs(connection)}.values():
+            ensemble = load_run(connection, run_id).ensemble
+            if ensemble.revisions:
+                yield dict.fromkeys(ensemble.revisions, (ensemble.device, ensemble.dtype))
+
+
+def _fit(group: _Wanted) -> str:
+    """Each model takes its room from the emptiest devices that it may use, as a worker's would."""
+    from cobeam.worker.placement import free_memory, resolve_dtype, weights_bytes
+
+    found, taken = [], Counter[str]()
+    for name, (device, dtype) in group.items():
+        if is_served(name):
+            with open_card(name) as card:
+                found.append(f"{name} answers and {'can' if card.can_score else 'cannot'} score")
+            continue
+        if (checkpoint := open_checkpoint(name)).tokenizer is None:
+            found.append(f"{name} takes --trust-remote-code, so its size is not known")
+            continue
+        size = left = weights_bytes(checkpoint, resolve_dtype(device, dtype))
+        room = Counter(free_memory(device)) - taken
+        if size > room.total():
+            free = room.total() / 1e9
+            raise InputError(f"{name} takes {size / 1e9:.1f} GB, and {free:.1f} GB would be free")
+        for place, free_bytes in room.most_common():
+            taken[place] += min(left, free_bytes)
+            left -= min(left, free_bytes)
+        found.append(f"{name} fits, with {size / 1e9:.1f} GB of weights")
+    return "; ".join(found)

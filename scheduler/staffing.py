@@ -1,0 +1,25 @@
+"""Which workers can serve a run."""
+
+from collections.abc import Collection, Sequence
+
+from cobeam.scheduler.servers import is_served
+from cobeam.storage.runs import Ensemble
+from cobeam.storage.workers import LiveWorker
+
+
+def holds_models(held: Collection[str], ensemble: Ensemble) -> bool:
+    """A worker that names no models loads any. A model on a server need not be held."""
+    return not held or all(name in held or is_served(name) for name in ensemble.revisions)
+
+
+def why_unserved(run_id: int, ensemble: Ensemble, live: Sequence[LiveWorker]) -> str | None:
+    """None if some live worker can serve the run."""
+    willing = [w for w in live if w.only_runs is None or run_id in w.only_runs]
+    able = [worker for worker in willing if holds_models(worker.holds, ensemble)]
+    if any(ensemble.queue not in worker.refusals for worker in able):
+        return None
+    if able:
+        return str(able[0].refusals[ensemble.queue])
+    if willing:
+        return f"none holds {' and '.join(ensemble.revisions)}"
+    return "start one with `cobeam worker`, or use `cobeam resume`"

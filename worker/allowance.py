@@ -1,0 +1,51 @@
+"""A problem's limits of tokens and time. Past them, samples end as if at `max_tokens`."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+
+@dataclass
+class Grant:
+    tokens: int
+    used: int = 0
+
+
+class Allowance:
+    def __init__(self, tokens: int | None = None, seconds: float | None = None) -> None:
+        self.limit_reached: str | None = None
+        self._left = tokens
+        self._deadline = time.monotonic() + (seconds or math.inf)
+        self._outstanding = 0
+        self._turn, self._returned = asyncio.Lock(), asyncio.Event()
+
+    def out_of_time(self) -> bool:
+        if late := time.monotonic() > self._deadline:
+            self.limit_reached = "problem_seconds"
+        return late
+
+    @asynccontextmanager
+    async def reserve(self, wanted: int) -> AsyncIterator[Grant]:
+        """Calls are served in order, and get less only once those before them have ended.
+
+        So what a call is granted does not depend on which of the others ends first.
+        """
+        if self._left is None:
+            yield Grant(wanted)
+            return
+        async with self._turn:
+            while wanted > self._left and self._outstanding:
+                self._returned.clear()
+                await self._returned.wait()
+            grant = Grant(min(wanted, self._left))
+            self._left -= grant.tokens
+            self._outstanding += 1
+        try:
+            yield grant
+        finally:
+            self._left += grant.tokens - grant.used
+            self._outstanding -= 1
+            self._returned.set()

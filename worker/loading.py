@@ -1,0 +1,46 @@
+"""Loads a model's weights."""
+
+import logging
+import sys
+from typing import Any
+
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
+from transformers.utils.logging import disable_progress_bar
+
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.checkpoints import loading, open_checkpoint
+from cobeam.worker.engine.network import Network
+from cobeam.worker.judge.classifier import Classifier
+from cobeam.worker.placement import allowed_cards, place
+
+log = logging.getLogger(__name__)
+
+Local = Network | Classifier
+
+_KINDS: dict[str, tuple[Any, Any]] = {
+    "causal": (AutoModelForCausalLM, Network),
+    "classifier": (AutoModelForSequenceClassification, Classifier),
+}
+
+
+def load_local(
+    name: str, revision: str, device: str | None, dtype: str | None, *, trusted: bool
+) -> Local:
+    if not sys.stderr.isatty():
+        disable_progress_bar()
+    allowed_cards(device)  # A device that is not there is no fault of the model's.
+    checkpoint = open_checkpoint(name, revision, trusted=trusted)
+    if checkpoint.tokenizer is None:
+        raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
+    loader, holder = _KINDS[checkpoint.kind]
+    with loading(name):
+        where = place(checkpoint, device, dtype)
+        log.info("loading %s on %s in %s", name, where["device_map"], where["dtype"])
+        model, report = loader.from_pretrained(
+            **checkpoint.source, **where, output_loading_info=True
+        )
+        # transformers fills missing weights at random, and the answers would be noise.
+        if missing := report["missing_keys"]:
+            raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
+        loaded: Local = holder(name, model, checkpoint.tokenizer, checkpoint.context)
+        return loaded

@@ -1,0 +1,109 @@
+"""One problem's use of a model on a server."""
+
+import asyncio
+import time
+from array import array
+from collections.abc import Coroutine, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.halts import TokenLimit, watch_from
+from cobeam.reasoning.models import Completion, Ending, Sampling
+from cobeam.scheduler.servers import Server
+from cobeam.worker.backend import CHUNK_TOKENS, Oversight
+
+T = TypeVar("T")
+
+
+class RemoteModel:
+    """A server does not say what it had cached, so every token sent counts as computed."""
+
+    def __init__(self, server: Server) -> None:
+        self.name, self.context = server.name, server.context
+        self._server = server
+        self._tokens = 0
+        self._seconds = self._waited_until = 0.0
+
+    @property
+    def spent(self) -> Cost:
+        return Cost(computed_tokens=self._tokens, seconds=self._seconds)
+
+    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return await self._all(map(self._server.encode, texts))
+
+    async def decode(self, tokens: Sequence[int], start: int) -> str:
+        (text,) = await self._all([self._server.decode(tokens, start)])
+        return _storable(text)
+
+    async def generate(
+        self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
+    ) -> None:
+        await self._all(self._sample(prompt, s, n, oversight) for n, s in enumerate(samplings))
+
+    async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
+        self._tokens += sum(len(tokens) for tokens, _ in sequences)
+        return await self._all(self._server.score(*sequence) for sequence in sequences)
+
+    def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
+        """The server looks after its own cache."""
+
+    async def _all(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+        started = time.perf_counter()
+        futures = [self._server.link.submit(each) for each in work]
+        try:
+            return await asyncio.gather(*map(asyncio.wrap_future, futures))
+        finally:
+            for future in futures:
+                future.cancel()
+            now = time.perf_counter()  # Calls that overlap are waited for once.
+            self._seconds += now - max(started, self._waited_until)
+            self._waited_until = now
+
+    async def _sample(
+        self, prompt: list[int], sampling: Sampling, place: int, oversight: Oversight
+    ) -> None:
+        """In chunks, each seeded by its position, so a resumed sample goes on as it would have."""
+        so_far = sampling.resume or Completion("", 0, "halt")
+        token_ids, confidences = list(so_far.token_ids), array("f", so_far.confidences)
+        text = await self._server.decode([*prompt, *token_ids], len(prompt))
+        watch = sampling.halt and watch_from(sampling.halt, text, len(token_ids), confidences)
+        pause = (
+            sampling.halt.tokens if isinstance(sampling.halt, TokenLimit) else sampling.max_tokens
+        )
+        ending: Ending | None = None
+        while ending is None:
+            done = len(token_ids)
+            size = max(1, min(CHUNK_TOKENS, min(pause, sampling.max_tokens) - done))
+            request = replace(sampling, max_tokens=size, seed=(sampling.seed + done) % 2**63)
+            chunk = await self._server.complete([*prompt, *token_ids], request)
+            self._tokens += len(prompt) + done + len(chunk.token_ids)
+
+            seen = zip(chunk.pieces, chunk.confidences or [0.0] * len(chunk.pieces), strict=True)
+            halts = (n for n, token in enumerate(seen, 1) if watch and watch(*token))
+            halt = next(halts, None)
+            token_ids += chunk.token_ids[:halt]
+            confidences.extend(chunk.confidences[:halt])
+            whole = halt in (None, len(chunk.token_ids))
+            if whole and not done:
+                text = chunk.text
+            else:  # A character can be split between two chunks.
+                text = await self._server.decode([*prompt, *token_ids], len(prompt))
+
+            if any(stop in text for stop in sampling.stop):
+                ending = "stop"
+            elif whole and (chunk.ending != "length" or len(chunk.token_ids) < size):
+                ending = chunk.ending
+            elif len(token_ids) >= sampling.max_tokens or oversight.out_of_time():
+                ending = "length"
+            elif halt:
+                ending = "halt"
+            shown = _storable(text) if ending else ""
+            sample = Completion(
+                shown, len(token_ids), ending or "halt", token_ids[:], confidences[:]
+            )
+            oversight.report(place, sample)
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL cannot store NUL.
