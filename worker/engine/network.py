@@ -7,6 +7,7 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import caps_attention
 from cobeam.worker.engine.devices import step_tokens
+from cobeam.worker.engine.linear import tune_linear_layers
 from cobeam.worker.engine.parity import assess
 from cobeam.worker.engine.plain_runner import PlainRunner
 from cobeam.worker.engine.requests import Runner
@@ -20,6 +21,7 @@ class Network:
     def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
         self.name = name
         self.model = model.eval()
+        tune_linear_layers(model)
         self.context = context
         self.devices = {parameter.device for parameter in model.parameters()}
         self.vocabulary = Vocabulary(tokenizer)
