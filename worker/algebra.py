@@ -22,8 +22,16 @@ def equivalent(first: str, second: str) -> bool:
 
     gold, answer = (parse(f"\\boxed{{{text}}}", parsing_timeout=None) for text in (first, second))
     if not verify(gold, answer, timeout_seconds=None):
-        return False
+        return bool(gold and answer) and _same_variable(gold[0], answer[0])
     return not _tiny_but_different(gold[0], answer[0])
+
+
+def _same_variable(first: Any, second: Any) -> bool:
+    """math-verify compares a lone variable by its spelling, so 2x - x would not be x."""
+    try:
+        return bool((first.is_Symbol or second.is_Symbol) and (first - second).simplify() == 0)
+    except (AttributeError, TypeError):  # They are not both expressions.
+        return False
 
 
 def _tiny_but_different(first: Any, second: Any) -> bool:
