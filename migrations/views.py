@@ -5,10 +5,12 @@ _OF_JOB = "JOIN jobs j ON j.id = x.job_id JOIN runs r ON r.id = j.run_id"
 VIEWS = {
     "v_runs": """
         SELECT r.name AS run, r.method, r.dataset, r.dataset_hash, r.seed,
-               CAST(r.settings AS TEXT) AS settings, r.template, r.judge_template,
+               CAST(r.settings AS TEXT) AS settings, r.template,
+               CAST(r.templates AS TEXT) AS templates, c.experiment, c.arm,
                source.name AS traces_from, r.length_unit, r.upper_bound, r.priority,
                CAST(r.packages AS TEXT) AS packages, r.created_at
-        FROM runs r LEFT JOIN runs source ON source.id = r.source_id""",
+        FROM runs r LEFT JOIN runs source ON source.id = r.source_id
+        LEFT JOIN cells c ON c.run_id = r.id""",
     "v_models": """
         SELECT r.name AS run, m.position, m.name AS model, m.revision, m.role, p.worker, p.device,
                p.dtype, p.engine_path, CAST(p.packages AS TEXT) AS packages
@@ -32,7 +34,8 @@ VIEWS = {
     "v_candidates": f"""
         SELECT r.name AS run, j.problem_id, x.round, x.id AS candidate_id, p.id AS parent_id,
                x.text, x.authors, x.samples, x.step_score, x.path_score,
-               x.kept_until IS NOT NULL AS kept, x.kept_until, x.finished, x.chosen, x.repetition
+               x.kept_until IS NOT NULL AS kept, x.kept_until, x.finished, x.chosen, x.repetition,
+               x.visits, x.value
         FROM candidates x {_OF_JOB}
         LEFT JOIN candidates p ON p.job_id = x.job_id AND p.number = x.parent_number""",
     "v_perplexities": """
@@ -45,11 +48,17 @@ VIEWS = {
     "v_traces": f"""
         SELECT r.name AS run, j.problem_id, x.trace_index, x.model, x.text, x.tokens, r.length_unit,
                x.finished, x.stopped, x.answer, x.final_answer, x.answer_group, x.vote_weight,
-               x.paused_characters, x.signature, x.candidate_clusters, x.fell_back, x.cluster,
-               x.at_cap, x.probe_text, x.probe_answer, x.upstream_correct, r.upper_bound
+               x.paused, x.paused_characters,
+               coalesce(x.paused_text, substr(x.text, 1, x.paused_characters)) AS paused_text,
+               x.signature, x.candidate_clusters, x.fell_back, x.cluster,
+               x.at_cap, x.probe_text, x.probe_answer, x.score, x.correct, x.upstream_correct,
+               r.upper_bound
         FROM traces x {_OF_JOB}""",
     "v_judgements": f"""
         SELECT r.name AS run, j.problem_id, x.trace_index, x.other_index, x.probability, x.same,
                x.tokens, x.cut, r.upper_bound
         FROM judgements x {_OF_JOB}""",
+    "v_exchanges": f"""
+        SELECT r.name AS run, j.problem_id, x.number, x.round, x.role, x.model, x.request, x.reply
+        FROM exchanges x {_OF_JOB}""",
 }

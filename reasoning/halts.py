@@ -43,6 +43,23 @@ class WordLimit:
 
 
 @dataclass(frozen=True)
+class WholeWords:
+    """Halts with the token that shows `count` words to be complete."""
+
+    count: int
+
+    def watcher(self) -> Watcher:
+        seen = ""
+
+        def watch(text: str, _confidence: float) -> bool:
+            nonlocal seen
+            seen += text
+            return len(re.findall(r"\S\s", seen)) >= self.count
+
+        return watch
+
+
+@dataclass(frozen=True)
 class ConfidenceFloor:
     """Halts once the mean confidence of a full window of tokens is below `floor`."""
 
@@ -62,7 +79,7 @@ class ConfidenceFloor:
         return watch
 
 
-Halt = TokenLimit | WordLimit | ConfidenceFloor
+Halt = TokenLimit | WordLimit | WholeWords | ConfidenceFloor
 
 
 def watch_from(halt: Halt, text: str, tokens: int, confidences: Sequence[float]) -> Watcher:

@@ -47,6 +47,11 @@ class Likelihood:
         return math.exp(-self.log_probability / self.tokens)
 
 
+def share_of(first: Likelihood, second: Likelihood) -> float:
+    """The probability of the first text, given that it is one of the two."""
+    return (1 + math.tanh((first.log_probability - second.log_probability) / 2)) / 2  # No overflow.
+
+
 class Model(Protocol):
     @property
     def name(self) -> str: ...
@@ -78,3 +83,19 @@ class Comparison:
 
 class PairJudge(Protocol):
     async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]: ...
+
+
+class RewardModel(Protocol):
+    async def rate(self, question: str, solutions: Sequence[Sequence[str]]) -> list[list[float]]:
+        """The rewards of rival solutions, each given as its steps. Higher is better.
+
+        A process model gives one for each step, and a ranker one for the whole. A solution that
+        overruns the model's context gets none.
+        """
+
+
+class Fuser(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def fuse(self, request: str, max_tokens: int) -> Completion: ...

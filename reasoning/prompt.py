@@ -1,5 +1,6 @@
 """Prompt templates: text files with placeholders in them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -32,6 +33,11 @@ class Prompt:
 
     def render(self, question: str) -> str:
         return self.template.replace(PLACEHOLDER, question)
+
+
+def fill(template: str, **texts: str) -> str:
+    """In one pass, so that a text which mentions a placeholder stays as it is."""
+    return re.sub(r"\{(\w+)\}", lambda found: texts.get(found[1], found[0]), template)
 
 
 def load_template(source: str, placeholders: Sequence[str] = (PLACEHOLDER,)) -> str:

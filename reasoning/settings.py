@@ -1,13 +1,18 @@
 """Settings that several methods share."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator"]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    # The settings that name a further prompt file, each with the placeholders that it must have.
+    templates: ClassVar[Mapping[str, Sequence[str]]] = {}
 
     prompt: str = Field("arithmetic", description="A built-in prompt, or the path of a text file")
     max_tokens: int = Field(512, ge=1, le=1_000_000, description="Limit of a whole trace")
@@ -18,18 +23,51 @@ class Settings(BaseModel):
         None, gt=0, description="Time after which a problem generates no more"
     )
 
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        """The models that it names beside the run's own."""
+        return {}
+
+    def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
+        """Those of the run's models that must give the probability of a text."""
+        return ()
+
+    def most_tokens(self, models: int) -> int | None:
+        """A ceiling on what one problem generates, if there is one."""
+        return None
+
 
 class SamplingSettings(Settings):
     temperature: float = Field(0.6, ge=0, description="Sampling temperature; 0 is greedy")
     top_p: float = Field(0.9, gt=0, le=1, description="Probability mass to sample from")
 
 
+class StepSettings(SamplingSettings):
+    max_steps: int = Field(12, ge=1, description="Limit of steps")
+    max_step_tokens: int = Field(128, ge=1, description="Limit of one step")
+
+    @property
+    def most_path_tokens(self) -> int:
+        return self.max_steps * min(self.max_step_tokens, self.max_tokens)
+
+
 class TraceSettings(Settings):
     chat: bool = Field(False, description="Send the prompt through the model's chat template")
+
+    def most_tokens(self, models: int) -> int:
+        return self.max_tokens
 
 
 class VotingSettings(TraceSettings, SamplingSettings):
     traces: int = Field(16, ge=1, le=4096, description="Traces to sample, at most")
+
+    @property
+    def asks_writer(self) -> bool:
+        """Whether even a replay needs the model that wrote the traces."""
+        return False
+
+    def most_tokens(self, models: int) -> int:
+        return self.traces * self.max_tokens
 
 
 def following(setting: str, rule: Callable[[Any], Any]) -> Callable[[dict[str, Any]], Any]:

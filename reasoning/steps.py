@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cobeam.reasoning.models import Completion
 
@@ -53,3 +54,10 @@ def cut_step(sample: Completion, question_marker: str, before: str) -> Passage:
     text = solution.text[: boundary.start()] + ("\n" if boundary["inline"] else "")
     finished = bool(_ANSWER_LINE.search(before + text))
     return Passage(text.rstrip() if finished else text, finished)
+
+
+def split_steps(solution: str) -> list[str]:
+    """At its step markers, or without any at its paragraphs."""
+    cuts = [boundary.end() for boundary in re.finditer(rf"\n(?={STEP_MARKER})", solution)]
+    pieces = [solution[start:end] for start, end in pairwise([0, *cuts, len(solution)])]
+    return [step for step in (pieces if cuts else solution.split("\n\n")) if step.strip()]

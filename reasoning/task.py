@@ -2,18 +2,30 @@
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from cobeam.reasoning.answers import Kind, extract_answer
-from cobeam.reasoning.models import Model, PairJudge
+from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.trail import Event
 
 Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]
 Equivalence = Callable[[str, str], Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The models in the roles that a method's settings name."""
+
+    judge: PairJudge | None = None
+    reward_model: RewardModel | None = None
+    ranker: RewardModel | None = None
+    fuser: Fuser | None = None
+    critic: Model | None = None
+    aggregator: Model | None = None
 
 
 @dataclass(frozen=True)
@@ -28,8 +40,9 @@ class Task:
     run_seed: int
     kind: Kind = "number"
     choices: Sequence[str] = ()
-    judge: PairJudge | None = None
+    cast: Cast = field(default_factory=Cast)
     recording: Recording | None = None  # In replay, the traces to use instead of a model's.
+    templates: Mapping[str, str] = field(default_factory=dict)  # Further prompts, by setting.
     trail: list[Event] = field(default_factory=list)
 
     @property
@@ -41,9 +54,12 @@ class Task:
         return extract_answer(whole, self.kind, self.choices, truncated=truncated)
 
     def seed(self, *place: int | str) -> int:
-        """A seed for one draw, which depends on nothing but its place in the run."""
-        key = json.dumps([self.run_seed, self.problem_id, *place]).encode()
-        return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest()) >> 1
+        return derive_seed(self.run_seed, self.problem_id, *place)
+
+
+def derive_seed(*place: int | str) -> int:
+    """A seed for one draw, which depends on nothing but its place in the run."""
+    return int.from_bytes(hashlib.blake2b(json.dumps(place).encode(), digest_size=8).digest()) >> 1
 
 
 @dataclass(frozen=True)

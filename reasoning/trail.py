@@ -1,7 +1,7 @@
 """The events that a method records as it works."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Likelihood
@@ -27,13 +27,13 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Round:
-    """One round of a search: slots per open path, the survivors, and the credit they earned."""
+    """One round of a search: the survivors, and each model's slots per open path and credit."""
 
     number: int
-    quotas: Mapping[str, int]
-    samples: Mapping[str, int]
     beam: tuple[int, ...]
-    credits: Mapping[str, int]
+    quotas: Mapping[str, int] = field(default_factory=dict)
+    samples: Mapping[str, int] = field(default_factory=dict)
+    credits: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,26 @@ class Choice:
     """The candidates, first to last, whose text is the output."""
 
     path: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Where a tree search left a candidate."""
+
+    number: int
+    visits: int
+    value: float
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """What a model was asked in some role, such as critic or aggregator, and what it replied."""
+
+    round: int
+    role: str
+    model: str
+    request: str
+    reply: str
 
 
 @dataclass(frozen=True)
@@ -90,7 +110,8 @@ class Assignment:
     """How a trace came to be in its cluster."""
 
     index: int
-    paused_characters: int
+    paused: bool  # Else it ended before the pause.
+    paused_text: str
     signature: int | None
     candidates: tuple[int, ...]
     fell_back: bool | None
@@ -104,6 +125,22 @@ class Vote:
     weight: float
 
 
-SearchEvent = Candidate | Round | Choice
-TraceEvent = Trace | Destination | Probe | Judgement | Assignment | Vote
-Event = SearchEvent | TraceEvent | Cost  # A cost here is one that no model can count by itself.
+@dataclass(frozen=True)
+class Score:
+    """What a trace was ranked by. Higher is better."""
+
+    index: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Whether a trace's answer is right. The worker adds this once the method is done."""
+
+    index: int
+    correct: bool
+
+
+SearchEvent = Candidate | Round | Choice | Visits
+TraceEvent = Trace | Destination | Probe | Judgement | Assignment | Vote | Score | Mark
+Event = SearchEvent | TraceEvent | Exchange | Cost  # A cost that no model can count by itself.

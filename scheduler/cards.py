@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.checkpoints import Checkpoint, loading, open_checkpoint
+from cobeam.scheduler.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
 from cobeam.scheduler.servers import Patience, connect, is_served
 from cobeam.scheduler.servers.link import ServerError
 
@@ -19,7 +19,7 @@ class Card:
     context: int
     count_tokens: Callable[[str], int] | None  # None if only a worker can tell.
     chat: Callable[[str, dict[str, object]], str | None]  # A conversation of one message.
-    kind: str = "causal"
+    kind: ModelKind = "causal language model"
     can_score: bool = True
     labels: int = 0
     trained_on: Collection[str] = ()

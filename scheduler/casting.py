@@ -5,11 +5,16 @@ import re
 from collections.abc import Sequence
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.prompt import Prompt, load_template
+from cobeam.reasoning.prompt import PLACEHOLDER, Prompt, load_template
 from cobeam.reasoning.pruning.causal_judge import PLACEHOLDERS
+from cobeam.reasoning.pruning.settings import PruneSettings
+from cobeam.reasoning.rewards import LABELS
+from cobeam.reasoning.settings import Role, Settings, StepSettings
 from cobeam.scheduler.cards import Card
+from cobeam.scheduler.checkpoints import ModelKind
 from cobeam.storage.runs import Problem
 
+_SHEPHERD_TAG, _QWEN_TAG = " ки", "<extra_0>"
 _MOST_OPENING_TOKENS = 8
 _MOST_BYTES_PER_TOKEN = 128
 
@@ -21,31 +26,65 @@ def in_chat_format(model: Card, message: str) -> str:
     return text
 
 
-def judge_template(judge: Card, source: str) -> str | None:
-    """None for a classifier, which takes the two traces as they are."""
-    if judge.kind == "classifier":
+def brief(model: Card, role: Role, settings: Settings) -> dict[str, str]:
+    """Check that the model can play the role, and give the templates that it is asked through."""
+    match role:
+        case "judge":
+            assert isinstance(settings, PruneSettings)
+            return _brief_judge(model, settings.judge_template)
+        case "reward_model" | "ranker":
+            return _brief_reward_model(model, for_steps=isinstance(settings, StepSettings))
+        case "fuser":
+            check_kind(model, "sequence-to-sequence model")
+        case "critic" | "aggregator":
+            check_kind(model, "causal language model")
+    return {}
+
+
+def _brief_judge(judge: Card, source: str) -> dict[str, str]:
+    if judge.kind == "classifier":  # It takes the two traces as they are.
         if judge.labels != 2:
             raise InputError(f"judge {judge.name} has {judge.labels} labels; it needs two")
-        return None
+        return {}
     check_scorer(judge)
     template = load_template(source, PLACEHOLDERS)
-    return judge.chat(template.rstrip(), {"enable_thinking": False}) or template
+    return {"judge_template": judge.chat(template.rstrip(), {"enable_thinking": False}) or template}
 
 
-def check_causal(model: Card) -> None:
-    if model.kind != "causal":
-        raise InputError(f"model {model.name} is a {model.kind}, not a causal language model")
+def _brief_reward_model(model: Card, *, for_steps: bool) -> dict[str, str]:
+    if model.kind == "pair ranker":
+        if for_steps:
+            raise InputError(f"{model.name} ranks whole answers; this method must reward steps")
+        return {}
+    if model.kind == "process reward model":
+        opening, tag, gap = in_chat_format(model, PLACEHOLDER), _QWEN_TAG, ""
+    else:
+        check_scorer(model)
+        opening, tag, gap = f"{PLACEHOLDER} ", _SHEPHERD_TAG, "\n"
+    step = "Step 1: 2 + 2 = 4."
+    for before, mark in [(step, tag), *((step + tag, label) for label in LABELS)]:
+        if (count := model.count_tokens) and count(before + mark) != count(before) + 1:
+            raise InputError(
+                f"{model.name} is no reward model in Math-Shepherd's, Qwen's or PairRM's format: "
+                f"it has no single token for {mark!r}"
+            )
+    return {"reward_opening": opening, "reward_step": f"{{step}}{tag}{gap}"}
+
+
+def check_kind(model: Card, kind: ModelKind) -> None:
+    if model.kind != kind:
+        raise InputError(f"model {model.name} is a {model.kind}, not a {kind}")
 
 
 def check_scorer(model: Card) -> None:
-    check_causal(model)
+    check_kind(model, "causal language model")
     if not model.can_score:
         raise InputError(f"the server of {model.name} cannot score text, which this run needs")
 
 
 def check_generator(model: Card, prompt: Prompt, problems: Sequence[Problem]) -> None:
     """Every prompt must leave the model room to answer."""
-    check_causal(model)
+    check_kind(model, "causal language model")
     if model.count_tokens is None:
         return
     for problem in problems:

@@ -9,9 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cobeam.reasoning.errors import InputError, first_line
+
+ModelKind = Literal[
+    "causal language model",
+    "classifier",
+    "pair ranker",
+    "process reward model",
+    "sequence-to-sequence model",
+]
 
 _MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors"}
 _ROUND_TRIP = "Step 1: Two boxes hold 2 * 12 = 24 eggs.\nStep 2: Done."
@@ -30,9 +38,17 @@ class Checkpoint:
         return getattr(self.config.get_text_config(), "max_position_embeddings", 0) or sys.maxsize
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> ModelKind:
         architectures = " ".join(self.config.architectures or ())
-        return "classifier" if "SequenceClassification" in architectures else "causal"
+        if "Qwen2ForProcessRewardModel" in architectures:
+            return "process reward model"
+        if hasattr(self.config, "cand1_prefix_id"):
+            return "pair ranker"
+        if "SequenceClassification" in architectures:
+            return "classifier"
+        if self.config.is_encoder_decoder:
+            return "sequence-to-sequence model"
+        return "causal language model"
 
 
 def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = False) -> Checkpoint:
@@ -69,7 +85,7 @@ def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = F
         config = AutoConfig.from_pretrained(**source)
         tokenizer = AutoTokenizer.from_pretrained(**source)
     checkpoint = Checkpoint(name, found, source, config, tokenizer)
-    if checkpoint.kind != "causal":
+    if checkpoint.kind != "causal language model":
         return checkpoint
     if not own_code and type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(f"model {name} is a {config.model_type}, not a causal language model")

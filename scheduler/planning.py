@@ -12,11 +12,11 @@ from pathlib import Path
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.prompt import Prompt, load_template
-from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
+from cobeam.reasoning.pruning.settings import ORACLE, PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler import casting
-from cobeam.scheduler.cards import open_card
-from cobeam.scheduler.datasets import Dataset, read_dataset
+from cobeam.scheduler.catalogue import Catalogue
+from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.datasets.defaults import default_settings
 from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.replay import Source, has_tokenizer, open_source
@@ -38,18 +38,22 @@ class Plan:
     dataset: Dataset
 
 
-def plan_run(spec: RunSpec, database: Database) -> Plan:
+def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = None) -> Plan:
     """The quick checks come first, so a typing slip does not wait for the models."""
+    if catalogue is None:
+        with Catalogue() as own:
+            return plan_run(spec, database, own)
     method = find_method(spec.method)
     source = _source(spec, method, database)
-    _check_models(method, spec.models, replay=bool(source))
-    dataset = source.dataset if source else read_dataset(str(spec.dataset), spec.copy, spec.layout)
+    check_models(method, spec.models, replay=bool(source))
+    dataset = source.dataset if source else catalogue.dataset(spec.dataset, spec.copy, spec.layout)
     settings = resolve_settings(method, spec.settings, dataset)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
-    problems = _select(spec, dataset)
+    problems = _select(spec, dataset, catalogue)
 
-    writers, template = _cast_writers(spec, method, settings, source, problems)
+    writers, template = _cast_writers(spec, settings, source, problems, catalogue)
+    others, templates = cast_roles(settings, problems, catalogue)
     run = RunRecord(
         name=name,
         method=method.name,
@@ -61,14 +65,14 @@ def plan_run(spec: RunSpec, database: Database) -> Plan:
         problems_hash=hash_problems(problems),
         priority=spec.priority,
         packages=package_versions(),
-        members=writers,
+        members=[*writers, *others],
+        templates=templates,
+        upper_bound=isinstance(settings, PruneSettings) and settings.judge == ORACLE,
         device=spec.device,
         dtype=spec.dtype,
         source_id=source.run_id if source else None,
         length_unit="words" if source and not (writers and has_tokenizer(writers[0])) else "tokens",
     )
-    if isinstance(settings, PruneSettings):
-        run = _with_judge(run, settings, problems)
     return Plan(run, problems, dataset)
 
 
@@ -98,6 +102,10 @@ def _is_chat(settings: Settings) -> bool:
     return isinstance(settings, TraceSettings) and settings.chat
 
 
+def _asks_writer(settings: Settings) -> bool:
+    return isinstance(settings, VotingSettings) and settings.asks_writer
+
+
 def _invent_name(dataset: Dataset, method: Method) -> str:
     stamp = f"{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
     return f"{Path(dataset.name).stem}-{method.name}-{stamp}"
@@ -114,7 +122,7 @@ def _source(spec: RunSpec, method: Method, database: Database) -> Source | None:
     return source
 
 
-def _check_models(method: Method, models: Sequence[str], *, replay: bool) -> None:
+def check_models(method: Method, models: Sequence[str], *, replay: bool) -> None:
     if not models and not replay:
         raise InputError(f"{method.name} needs a model: add --model ID")
     if len(models) > 1 and not method.ensemble:
@@ -132,20 +140,21 @@ def _check_against_source(settings: Settings, source: Source | None, models: Seq
         if judge == ORACLE:
             raise InputError("judge=oracle reads how traces end, so it needs --traces-from RUN")
         return
-    if judge == PROBE and not (models or source.run.writer):
+    if _asks_writer(settings) and not (models or source.run.writer):
+        who, other = ("this method", "set reward_model")
+        if judge:
+            who, other = "the default judge, probe,", "--set judge=oracle, or a trained judge"
         raise InputError(
-            "the default judge, probe, needs a model to ask, and imported traces have none: "
-            "add --model ID, or --set judge=oracle, or set judge to a trained one"
+            f"{who} needs a model to ask, and imported traces have none: add --model ID, or {other}"
         )
     if isinstance(settings, VotingSettings) and settings.traces > source.stock.most_traces:
         raise InputError(f"run {source.run.name!r} has at most {source.stock.most_traces} traces")
 
 
-def _select(spec: RunSpec, dataset: Dataset) -> Sequence[Problem]:
+def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[Problem]:
     problems = dataset.problems
     if spec.unseen_by:
-        with open_card(spec.unseen_by) as judge:
-            problems = casting.unseen_by(judge, problems)
+        problems = casting.unseen_by(catalogue.card(spec.unseen_by), problems)
         if not problems:
             raise InputError(f"{spec.unseen_by} was trained on every problem of {dataset.name}")
     if spec.offset >= len(problems):
@@ -156,36 +165,44 @@ def _select(spec: RunSpec, dataset: Dataset) -> Sequence[Problem]:
 
 def _cast_writers(
     spec: RunSpec,
-    method: Method,
     settings: Settings,
     source: Source | None,
     problems: Sequence[Problem],
+    catalogue: Catalogue,
 ) -> tuple[list[Member], str]:
-    """The models whose traces these are, and their prompt. A replay loads one only to probe it."""
-    probing = isinstance(settings, PruneSettings) and settings.judge == PROBE
+    """The models whose traces these are, and their prompt. A replay loads one only to ask it."""
+    asked = _asks_writer(settings)
     if source and (writer := source.run.writer):
-        return [replace(writer, role="generator" if probing else "tokenizer")], source.run.template
+        return [replace(writer, role="generator" if asked else "tokenizer")], source.run.template
     template = load_template(settings.prompt)
-    members = []
-    for name in spec.models:
-        with open_card(name) as model:
-            if source and not probing:
-                return [Member(name, model.revision, "tokenizer")], source.run.template
-            if _is_chat(settings):  # Only methods with a single model can chat.
-                template = casting.in_chat_format(model, template)
-            if method.scores:
-                casting.check_scorer(model)
-            casting.check_generator(model, Prompt(template), problems)
-            members.append(Member(name, model.revision))
+    members, scorers = [], settings.scorers_among(spec.models)
+    for model in map(catalogue.card, spec.models):
+        if source and not asked:
+            return [Member(model.name, model.revision, "tokenizer")], source.run.template
+        if _is_chat(settings):  # Only methods with a single model can chat.
+            template = casting.in_chat_format(model, template)
+        if model.name in scorers:
+            casting.check_scorer(model)
+        casting.check_generator(model, Prompt(template), problems)
+        members.append(Member(model.name, model.revision))
     return members, source.run.template if source and not members else template
 
 
-def _with_judge(run: RunRecord, settings: PruneSettings, problems: Sequence[Problem]) -> RunRecord:
-    if settings.judge_model is None:
-        return replace(run, upper_bound=settings.judge == ORACLE)
-    with open_card(settings.judge_model) as judge:
-        template = casting.judge_template(judge, settings.judge_template)
-    if seen := len(problems) - len(casting.unseen_by(judge, problems)):
-        log.warning("the judge was trained on %d of these problems; --unseen-by skips them", seen)
-    members = [*run.members, Member(judge.name, judge.revision, "judge")]
-    return replace(run, members=members, judge_template=template)
+def cast_roles(
+    settings: Settings, problems: Sequence[Problem], catalogue: Catalogue
+) -> tuple[list[Member], dict[str, str]]:
+    """The models in other roles, and every prompt but the main one."""
+    templates = {
+        key: load_template(getattr(settings, key), placeholders)
+        for key, placeholders in settings.templates.items()
+    }
+    members = []
+    for role, name in settings.roles.items():
+        model = catalogue.card(name)
+        templates |= casting.brief(model, role, settings)
+        members.append(Member(name, model.revision, role))
+        if model.trained_on and (seen := len(problems) - len(casting.unseen_by(model, problems))):
+            log.warning(
+                "the judge was trained on %d of these problems; --unseen-by skips them", seen
+            )
+    return members, templates

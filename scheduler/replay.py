@@ -12,7 +12,7 @@ from cobeam.scheduler.servers import is_served
 from cobeam.storage import runs
 from cobeam.storage.traces import Stock, take_stock
 
-_DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
+DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
 _LONGEST_PAUSE = 500
 
 
@@ -36,7 +36,7 @@ class Source:
             raise InputError(f"{method.name} cannot replay a server's traces; run it live")
         if writer and list(models) not in ([], [writer.name]):
             raise InputError(f"run {name!r} has its own model, {writer.name}; leave out --model")
-        for key in (*_DECIDED_WHEN_WRITTEN, *(("prompt", "chat") if writer else ())):
+        for key in (*DECIDED_WHEN_WRITTEN, *(("prompt", "chat") if writer else ())):
             if key in given:
                 raise InputError(f"{key} cannot be set in replay: the traces are already written")
 
@@ -58,7 +58,7 @@ def open_source(connection: Connection, name: str) -> Source:
 
     defaults: dict[str, object] = {"traces": stock.most_traces}
     if run.writer:
-        inherited = ("prompt", "chat", "max_tokens", *_DECIDED_WHEN_WRITTEN)
+        inherited = ("prompt", "chat", "max_tokens", *DECIDED_WHEN_WRITTEN)
         defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
     else:
         pause = min(_LONGEST_PAUSE, max(1, round(stock.mean_length / 3)))

@@ -1,10 +1,15 @@
 """A run as the user asks for it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets.layout import Layout
+
+DTYPES = ("float32", "bfloat16", "float16")
+DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?)(,(0|[1-9]\d?))*)?")
 
 
 @dataclass(frozen=True)
@@ -24,3 +29,19 @@ class RunSpec:
     device: str | None = None
     dtype: str | None = None
     priority: int = 0
+
+    def __post_init__(self) -> None:
+        if self.device is not None:
+            check_device(self.device)
+        if self.dtype not in (None, *DTYPES):
+            raise unknown("dtype", str(self.dtype), DTYPES)
+        if self.offset < 0 or (self.limit is not None and self.limit < 1):
+            raise InputError("limit must be at least 1, and offset at least 0")
+        if not (0 <= self.seed < 2**63 and abs(self.priority) <= 1000):
+            raise InputError("seed must be from 0 to 2**63 - 1, and priority from -1000 to 1000")
+
+
+def check_device(device: str) -> str:
+    if not DEVICE.fullmatch(device):
+        raise InputError(f"unknown device {device!r}; use cpu, cuda, cuda:N or cuda:N,M")
+    return device

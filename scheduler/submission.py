@@ -49,5 +49,5 @@ def _essence(run: runs.RunRecord) -> dict[str, object]:
         "seed": run.seed,
         **run.settings,
         "prompt": run.template,
-        "judge_template": run.judge_template,
+        **run.templates,
     }

@@ -10,6 +10,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from cobeam.migrations import schema
 from cobeam.reasoning.errors import InputError
 
+DEFAULT_URL = "sqlite:///cobeam.db"
+
 _SQLITE_WAIT_SECONDS = 60
 _POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
 

@@ -1,8 +1,9 @@
 """Writes a job's result and trail, together or not at all."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import count
 
 from sqlalchemy import Connection, insert
 
@@ -44,12 +45,20 @@ def store_solution(connection: Connection, held: jobs.Claim, solution: Solution)
 def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
     kept_until = {n: e.number for e in events if isinstance(e, trail.Round) for n in e.beam}
     chosen = {n for e in events if isinstance(e, trail.Choice) for n in e.path}
+    visited = {e.number: e for e in events if isinstance(e, trail.Visits)}
+    exchanges = count()
     for event in events:
         match event:
-            case trail.Candidate():
-                yield from _candidate_rows(
-                    event, kept_until.get(event.number), event.number in chosen
-                )
+            case trail.Candidate(number=number):
+                fate = {
+                    "kept_until": kept_until.get(number),
+                    "chosen": number in chosen,
+                    "visits": visited[number].visits if number in visited else None,
+                    "value": visited[number].value if number in visited else None,
+                }
+                yield from _candidate_rows(event, fate)
+            case trail.Exchange():
+                yield tables.Exchange, {"number": next(exchanges), **asdict(event)}
             case trail.Round():
                 yield from _quota_rows(event)
             case trail.Judgement():
@@ -58,7 +67,7 @@ def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
         yield tables.Trace, row
 
 
-def _candidate_rows(step: trail.Candidate, kept_until: int | None, chosen: bool) -> Iterator[_Row]:
+def _candidate_rows(step: trail.Candidate, fate: Mapping[str, object]) -> Iterator[_Row]:
     row: dict[str, object] = {
         "number": step.number,
         "parent_number": step.parent,
@@ -70,8 +79,7 @@ def _candidate_rows(step: trail.Candidate, kept_until: int | None, chosen: bool)
         "path_score": step.path_score,
         "finished": step.finished,
         "repetition": step.repetition,
-        "kept_until": kept_until,
-        "chosen": chosen,
+        **fate,
     }
     yield tables.Candidate, row
     for model, likelihood in step.likelihoods.items():

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.settings import Role
 from cobeam.storage.tables import Job, Placement, Run, RunModel, State
 
 PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
@@ -54,7 +55,7 @@ class Member:
 
     name: str
     revision: str
-    role: Literal["generator", "judge", "tokenizer"] = "generator"
+    role: Literal["generator", "tokenizer"] | Role = "generator"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class RunRecord:
     members: Sequence[Member]
     device: str | None = None
     dtype: str | None = None
-    judge_template: str | None = None
+    templates: Mapping[str, str] = field(default_factory=dict)
     source_id: int | None = None  # The run whose traces this one replays.
     length_unit: Literal["tokens", "words"] = "tokens"
     upper_bound: bool = False  # An oracle knew how the traces end.
@@ -81,14 +82,14 @@ class RunRecord:
     def generators(self) -> list[str]:
         return [member.name for member in self.members if member.role == "generator"]
 
-    def cast(self, role: str) -> str | None:
+    def cast(self, role: Role) -> str | None:
         """The model in that role."""
         return next((member.name for member in self.members if member.role == role), None)
 
     @property
     def writer(self) -> Member | None:
         """The model in whose tokens the traces are measured."""
-        return next((member for member in self.members if member.role != "judge"), None)
+        return next((m for m in self.members if m.role in ("generator", "tokenizer")), None)
 
     @property
     def ensemble(self) -> Ensemble:
@@ -96,7 +97,7 @@ class RunRecord:
         return Ensemble(loaded, self.device, self.dtype)
 
 
-_OWN_COLUMNS = [field.name for field in fields(RunRecord) if field.name != "members"]
+_OWN_COLUMNS = [each.name for each in fields(RunRecord) if each.name != "members"]
 
 
 def create_run(connection: Connection, run: RunRecord, problems: Sequence[Problem]) -> int:
@@ -173,3 +174,12 @@ def record_placements(
     )
     for placement in placements:
         connection.execute(insert(Placement).values(run_id=run_id, worker=worker, **placement))
+
+
+def delete_run(connection: Connection, run_id: int) -> None:
+    """With its problems, results and trails."""
+    if replays := list(connection.scalars(select(Run.name).where(Run.source_id == run_id))):
+        raise InputError(f"its traces are replayed by {', '.join(replays[:5])}; delete those first")
+    if connection.scalar(select(exists().where(Job.state == State.RUNNING, Job.run_id == run_id))):
+        raise InputError("it is being worked on; `cobeam cancel` it first")
+    connection.execute(delete(Run).where(Run.id == run_id))

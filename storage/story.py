@@ -1,6 +1,6 @@
 """Reads back everything that is stored about one problem."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,17 @@ class Story:
     quotas: Sequence[AnyRow]
     traces: Sequence[AnyRow]
     judgements: Sequence[AnyRow]
+    exchanges: Sequence[AnyRow]
+
+    @property
+    def scorers(self) -> list[str]:
+        scoring = {model for _, model in self.perplexities}
+        return [model for model in self.run.generators if model in scoring]
+
+
+def authors_of(candidate: AnyRow, models: Sequence[str]) -> list[str]:
+    """A model's name may itself have a comma in it."""
+    return [model for model in models if f",{model}," in f",{candidate.authors},"]
 
 
 def load_story(connection: Connection, run_name: str, problem_id: str) -> Story:
@@ -36,19 +47,34 @@ def load_story(connection: Connection, run_name: str, problem_id: str) -> Story:
             j.problem_id for j in connection.execute(of_run.order_by(Job.id).limit(5))
         )
         raise InputError(f"run {run_name!r} has no problem {problem_id!r}; its first are {first}")
+    return _story(connection, load_run(connection, run_id), job)
 
-    def rows(view: str, order: str) -> Sequence[AnyRow]:
-        query = text(f"SELECT * FROM {view} {_OF_PROBLEM} ORDER BY {order}")
-        return connection.execute(query, {"run": run_name, "problem": problem_id}).all()
 
-    scores = rows("v_candidates JOIN v_perplexities USING (candidate_id)", "candidate_id")
+def load_stories(connection: Connection, run_id: int) -> Iterator[Story]:
+    """One problem at a time, so that a large run need not fit in memory."""
+    run = load_run(connection, run_id)
+    for job in connection.execute(select(Job).where(Job.run_id == run_id).order_by(Job.id)).all():
+        yield _story(connection, run, job)
+
+
+def _story(connection: Connection, run: RunRecord, job: AnyRow) -> Story:
+    # First, since a trail commits with its result: a problem that ends just now is read as open.
+    result = connection.execute(select(Result).where(Result.job_id == job.id)).one_or_none()
+
+    def rows(view: str, order: str, columns: str = "*") -> Sequence[AnyRow]:
+        query = text(f"SELECT {columns} FROM {view} {_OF_PROBLEM} ORDER BY {order}")
+        return connection.execute(query, {"run": run.name, "problem": job.problem_id}).all()
+
+    scored = "v_candidates JOIN v_perplexities p USING (candidate_id)"
+    scores = rows(scored, "p.candidate_id", "p.*")
     return Story(
-        run=load_run(connection, run_id),
+        run=run,
         job=job,
-        result=connection.execute(select(Result).where(Result.job_id == job.id)).one_or_none(),
+        result=result,
         candidates=rows("v_candidates", "round, path_score DESC, candidate_id"),
         perplexities={(row.candidate_id, row.model): row for row in scores},
         quotas=rows("v_quotas", "round"),
         traces=rows("v_traces", "trace_index"),
         judgements=rows("v_judgements", "trace_index, other_index"),
+        exchanges=rows("v_exchanges", "number"),
     )

@@ -1,15 +1,16 @@
 """What a run achieved and what it cost."""
 
 from dataclasses import fields
+from datetime import UTC
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from cobeam.reasoning.cost import Cost
 from cobeam.storage.progress import run_progress
 from cobeam.storage.pruning_summary import cluster_figures, savings
-from cobeam.storage.runs import load_run
-from cobeam.storage.tables import Job, Quota, Result, State
+from cobeam.storage.runs import RunRecord, load_run
+from cobeam.storage.tables import Job, Quota, Result, Run, State
 
 
 def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         "run": run.name,
         "method": run.method,
         "dataset": run.dataset,
-        "models": ",".join(m.name for m in run.members if m.role != "judge"),
+        "models": _writers(run),
         "judge": run.settings.get("judge"),
         "upper_bound": run.upper_bound,
         "replayed": run.source_id is not None,
@@ -47,8 +48,39 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         **cost,
         **savings(run, cost),
         **cluster_figures(connection, run_id),
-        "lock_in": _lock_in(connection, run_id) if len(run.generators) > 1 else None,
+        "lock_in": _lock_in(connection, run_id),
     }
+
+
+def list_runs(connection: Connection) -> list[dict[str, Any]]:
+    """Oldest first."""
+    marks = (
+        select(Job.run_id, func.avg(case((Result.verdict == "correct", 1.0), else_=0.0)))
+        .join_from(Result, Job)
+        .where(Result.verdict != "ungraded")
+        .group_by(Job.run_id)
+    )
+    accuracies = {run_id: float(share) for run_id, share in connection.execute(marks)}
+    records = []
+    for run_id, created in connection.execute(
+        select(Run.id, Run.created_at).order_by(Run.id)
+    ).all():
+        run, progress = load_run(connection, run_id), run_progress(connection, run_id)
+        local = created.replace(tzinfo=created.tzinfo or UTC).astimezone()  # SQLite drops the zone.
+        records.append(
+            {
+                "run": run.name,
+                "method": run.method + " (upper bound)" * run.upper_bound,
+                "dataset": run.dataset,
+                "models": _writers(run),
+                "state": progress.state,
+                "done": progress.done,
+                "problems": progress.total,
+                "accuracy": accuracies.get(run_id),
+                "created": f"{local:%Y-%m-%d %H:%M}",
+            }
+        )
+    return records
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -82,6 +114,10 @@ def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:
     return [(row.error, row.problems) for row in connection.execute(query)]
 
 
+def _writers(run: RunRecord) -> str:
+    return ",".join(m.name for m in run.members if m.role in ("generator", "tokenizer"))
+
+
 def _total_cost(connection: Connection, run_id: int) -> dict[str, float]:
     sums = _of_run(run_id, *(func.sum(getattr(Result, field.name)) for field in fields(Cost)))
     totals = zip(fields(Cost), connection.execute(sums).one(), strict=True)
@@ -98,6 +134,7 @@ def _lock_in(connection: Connection, run_id: int) -> float | None:
         .join_from(Quota, Job)
         .where(Job.run_id == run_id, Quota.round > 1)
         .group_by(Quota.job_id, Quota.round)
+        .having(func.count() > 1)
         .subquery()
     )
     locked, total = connection.execute(select(_count(rounds.c.generators == 1), func.count())).one()

@@ -72,7 +72,7 @@ class Run(Base):
     size: Mapped[int] = mapped_column(server_default="0")  # Its problems.
     queue: Mapped[str]
     packages: Mapped[dict[str, Any]]
-    judge_template: Mapped[str | None]
+    templates: Mapped[dict[str, Any]]  # The prompts beside `template`.
     source_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))  # The run replayed.
     length_unit: Mapped[str]
     upper_bound: Mapped[bool]
@@ -87,6 +87,18 @@ class RunModel(Base):
     name: Mapped[str]
     revision: Mapped[str]
     role: Mapped[str]
+
+
+class Cell(Base):
+    """Where a run stands in an experiment's table."""
+
+    __tablename__ = "cells"
+
+    run_id: Mapped[RunKey]
+    experiment: Mapped[str]
+    arm: Mapped[str]
+    dataset: Mapped[str]
+    position: Mapped[int]
 
 
 class Placement(Base):
@@ -203,6 +215,8 @@ class Candidate(Base):
     repetition: Mapped[str | None]
     kept_until: Mapped[int | None]  # The last round whose beam it was in.
     chosen: Mapped[bool]
+    visits: Mapped[int | None]  # Of a tree search.
+    value: Mapped[float | None]
 
 
 class Perplexity(Base):
@@ -241,7 +255,11 @@ class Trace(Base):
     final_known: Mapped[bool]
     answer_group: Mapped[int | None]
     vote_weight: Mapped[float | None]
+    score: Mapped[float | None]
+    correct: Mapped[bool | None]  # Of the final answer.
+    paused: Mapped[bool | None]
     paused_characters: Mapped[int | None]
+    paused_text: Mapped[str | None]  # Only where it is not how `text` begins.
     signature: Mapped[str | None]
     candidate_clusters: Mapped[str | None]
     fell_back: Mapped[bool | None]
@@ -264,3 +282,15 @@ class Judgement(Base):
     same: Mapped[bool]
     tokens: Mapped[int]
     cut: Mapped[bool]
+
+
+class Exchange(Base):
+    __tablename__ = "exchanges"
+
+    job_id: Mapped[JobKey]
+    number: Mapped[int] = mapped_column(primary_key=True)
+    round: Mapped[int]
+    role: Mapped[str]
+    model: Mapped[str]
+    request: Mapped[str]
+    reply: Mapped[str]

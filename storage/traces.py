@@ -34,9 +34,17 @@ def trace_rows(events: Sequence[trail.Event]) -> list[dict[str, object]]:
                 rows[index].update(probe_text=text, probe_answer=answer)
             case trail.Vote(index, weight):
                 rows[index].update(vote_weight=weight)
+            case trail.Score(index, score):
+                rows[index].update(score=score)
+            case trail.Mark(index, correct):
+                rows[index].update(correct=correct)
             case trail.Assignment(index=index, signature=signature):
+                # A pause can fall inside a character, or inside text that the end cuts off.
+                is_prefix = str(rows[index]["text"]).startswith(event.paused_text)
                 rows[index].update(
-                    paused_characters=event.paused_characters,
+                    paused=event.paused,
+                    paused_characters=len(event.paused_text),
+                    paused_text=None if is_prefix else event.paused_text,
                     signature=None if signature is None else f"{signature:016x}",
                     candidate_clusters=",".join(map(str, event.candidates)),
                     fell_back=event.fell_back,

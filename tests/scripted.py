@@ -8,9 +8,9 @@ from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Completion, Likelihood
-from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.recording import Recording, split_words
-from cobeam.reasoning.task import Task
+from cobeam.reasoning.task import Cast, Task
 from cobeam.reasoning.trail import Trace
 
 PROMPT = Prompt("Question: {question}\nAnswer:\n")
@@ -53,13 +53,15 @@ async def equivalent(first, second):
     return same_number(first, second)
 
 
-def solve(method_name, models=(), seed=0, recording=None, pair_judge=None, **settings):
+def solve(method_name, models=(), seed=0, recording=None, pair_judge=None, cast=None, **settings):
     """The outcome and the trail."""
     method = find_method(method_name)
+    resolved, cast = method.resolve(settings, {}), cast or Cast(judge=pair_judge)
+    templates = {k: load_template(getattr(resolved, k), ()) for k in resolved.templates}
     task = Task(
-        "p", QUESTION, PROMPT, models, equivalent, seed, "number", (), pair_judge, recording
+        "p", QUESTION, PROMPT, models, equivalent, seed, "number", (), cast, recording, templates
     )
-    return asyncio.run(method.solve(task, method.resolve(settings, {}))), task.trail
+    return asyncio.run(method.solve(task, resolved)), task.trail
 
 
 def events(trail, kind):

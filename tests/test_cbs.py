@@ -81,9 +81,9 @@ def test_duplicates_are_scored_once_and_credit_each_author_once(worked):
 def test_quotas_follow_credit_and_a_finished_path_competes_but_earns_none(worked):
     outcome, trail = search(worked)
     assert events(trail, Round) == [
-        Round(1, {"a": 1, "b": 1}, {"a": 2, "b": 2}, beam=(0, 1), credits={"a": 2, "b": 1}),
-        Round(2, {"a": 2, "b": 0}, {"a": 4, "b": 0}, beam=(3, 5), credits={"a": 2, "b": 0}),
-        Round(3, {"a": 2, "b": 0}, {"a": 2, "b": 0}, beam=(6, 5), credits={"a": 1, "b": 0}),
+        Round(1, (0, 1), {"a": 1, "b": 1}, {"a": 2, "b": 2}, credits={"a": 2, "b": 1}),
+        Round(2, (3, 5), {"a": 2, "b": 0}, {"a": 4, "b": 0}, credits={"a": 2, "b": 0}),
+        Round(3, (6, 5), {"a": 2, "b": 0}, {"a": 2, "b": 0}, credits={"a": 1, "b": 0}),
     ]
     assert events(trail, Choice) == [Choice((0, 3, 6))]
     assert (outcome.output, outcome.answer, outcome.truncated) == (LEGS + TIMES + EIGHT, "8", False)
@@ -122,7 +122,7 @@ def test_an_empty_round_ends_the_search_with_the_beam_that_it_had():
     model = ScriptedModel("a", {"": [LEGS + "Step"], LEGS: ["", "\nStep"]})
     outcome, trail = search([model])
     assert [step.text for step in events(trail, Candidate)] == [LEGS]
-    assert events(trail, Round)[1] == Round(2, {"a": 2}, {"a": 2}, beam=(0,), credits={"a": 0})
+    assert events(trail, Round)[1] == Round(2, (0,), {"a": 2}, {"a": 2}, credits={"a": 0})
     assert (outcome.output, outcome.answer, outcome.truncated) == (LEGS, "4", False)
 
 

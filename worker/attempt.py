@@ -2,18 +2,30 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.models import Comparison, PairJudge
+from cobeam.reasoning.models import PairJudge, RewardModel
+from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.pruning.causal_judge import CausalJudge
+from cobeam.reasoning.rewards import TaggedRewards
+from cobeam.reasoning.settings import Role
+from cobeam.reasoning.task import Cast
 from cobeam.storage.runs import RunRecord
 from cobeam.worker.allowance import Allowance
 from cobeam.worker.backend import Backend
 from cobeam.worker.handle import Handle
 from cobeam.worker.journal import Journal, content_key
+from cobeam.worker.specialists.roles import (
+    ClassifierJudge,
+    PairwiseRewards,
+    RewritingFuser,
+    Specialist,
+)
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Specialist)
 
 
 class Attempt:
@@ -36,15 +48,24 @@ class Attempt:
         self._handles.append(Handle(backend, preamble, self._journal, self.allowance, revision))
         return self._handles[-1]
 
-    def judge(self) -> PairJudge | None:
-        """The run's pairwise judge, if it has one."""
-        name, template = self._run.cast("judge"), self._run.judge_template
-        if name is None:
-            return None
-        if template is None:
-            return _ClassifierJudge(partial(self._ask, name))
-        labels = self._run.settings["same_label"], self._run.settings["different_label"]
-        return CausalJudge(self.model(name, template.partition("{")[0]), template, *labels)
+    def cast(self, generators: Sequence[Handle] = (), preamble: str = "") -> Cast:
+        """A generator that also has another role keeps its one cache and count."""
+        own = {handle.name: handle for handle in generators}
+
+        def player(role: Role, build: Callable[[str], T]) -> T | None:
+            return None if (name := self._run.cast(role)) is None else build(name)
+
+        def writer(name: str) -> Handle:
+            return own.get(name) or self.model(name, preamble)
+
+        return Cast(
+            judge=player("judge", self._judge),
+            reward_model=player("reward_model", self._reward_model),
+            ranker=player("ranker", self._reward_model),
+            fuser=player("fuser", partial(self._specialist, RewritingFuser)),
+            critic=player("critic", writer),
+            aggregator=player("aggregator", writer),
+        )
 
     async def cost(self) -> Cost:
         replayed = Cost(replayed_calls=self._journal.replayed_calls)
@@ -55,24 +76,34 @@ class Attempt:
         for handle in self._handles:
             handle.retain([])
 
+    def _judge(self, name: str) -> PairJudge:
+        if (template := self._run.templates.get("judge_template")) is None:
+            return self._specialist(ClassifierJudge, name)
+        labels = self._run.settings["same_label"], self._run.settings["different_label"]
+        return CausalJudge(self.model(name, template.partition("{")[0]), template, *labels)
+
+    def _reward_model(self, name: str) -> RewardModel:
+        if (opening := self._run.templates.get("reward_opening")) is None:
+            return self._specialist(PairwiseRewards, name)
+        model = self.model(name, Prompt(opening).preamble)
+        return TaggedRewards(model, opening, self._run.templates["reward_step"])
+
+    def _specialist(self, role: type[S], name: str) -> S:
+        return role(name, partial(self._ask, name), self._count)
+
+    def _count(self, cost: Cost) -> None:
+        self._other_cost += cost
+
     async def _ask(self, name: str, questions: Sequence[Any]) -> list[list[Any]]:
         """Put questions to a model outside the engine. Each answer has its tokens second."""
 
         async def compute() -> list[list[Any]]:
             answers, spent = await asyncio.to_thread(self._loaded[name].answer, questions)
-            self._other_cost += spent
+            self._count(spent)
             return list(answers)
 
         key = content_key(name, self._revisions[name], list(questions))
         answers = await self._journal.remember(key, compute)
         # Such a model has no tree, so no two questions share a token.
-        self._other_cost += Cost(distinct_tokens=sum(answer[1] for answer in answers))
+        self._count(Cost(distinct_tokens=sum(answer[1] for answer in answers)))
         return answers
-
-
-@dataclass(frozen=True)
-class _ClassifierJudge:
-    ask: Callable[[Sequence[Any]], Any]
-
-    async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
-        return [Comparison(*answer) for answer in await self.ask(pairs)]

@@ -4,22 +4,32 @@ import logging
 import sys
 from typing import Any
 
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+)
 from transformers.utils.logging import disable_progress_bar
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.checkpoints import loading, open_checkpoint
+from cobeam.scheduler.checkpoints import ModelKind, loading, open_checkpoint
 from cobeam.worker.engine.network import Network
 from cobeam.worker.judge.classifier import Classifier
 from cobeam.worker.placement import allowed_cards, place
+from cobeam.worker.specialists.pair_ranker import PairRanker, PairRankerModel
+from cobeam.worker.specialists.process_rewards import QwenRewardModel, reward_network
+from cobeam.worker.specialists.rewriter import Rewriter
 
 log = logging.getLogger(__name__)
 
-Local = Network | Classifier
+Local = Network | Classifier | PairRanker | Rewriter
 
-_KINDS: dict[str, tuple[Any, Any]] = {
-    "causal": (AutoModelForCausalLM, Network),
+_KINDS: dict[ModelKind, tuple[Any, Any]] = {
+    "causal language model": (AutoModelForCausalLM, Network),
     "classifier": (AutoModelForSequenceClassification, Classifier),
+    "process reward model": (QwenRewardModel, reward_network),
+    "pair ranker": (PairRankerModel, PairRanker),
+    "sequence-to-sequence model": (AutoModelForSeq2SeqLM, Rewriter),
 }
 
 

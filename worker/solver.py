@@ -10,7 +10,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.task import Task
-from cobeam.reasoning.trail import Trace
+from cobeam.reasoning.trail import Destination, Event, Mark, Trace
 from cobeam.scheduler.servers import Server
 from cobeam.storage.results import Solution
 from cobeam.storage.runs import Problem, RunRecord
@@ -42,25 +42,29 @@ class Solver:
         method = find_method(run.method)
         prompt = Prompt(run.template, chat=run.settings.get("chat", False))
         with closing(self.attempt(run, journal)) as attempt:
+            models = [attempt.model(name, prompt.preamble) for name in run.generators]
             task = Task(
                 problem.problem_id,
                 problem.question,
                 prompt,
-                [attempt.model(name, prompt.preamble) for name in run.generators],
+                models,
                 self.grader.lenient(problem.kind),
                 run.seed,
                 problem.kind,
                 problem.choices,
-                attempt.judge(),
+                attempt.cast(models, prompt.preamble),
                 recording,
+                run.templates,
             )
             outcome = await method.solve(task, method.settings.model_validate(run.settings))
             cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
-        if traces := [event for event in task.trail if isinstance(event, Trace)]:
+        traces = [event for event in task.trail if isinstance(event, Trace)]
+        if method.replays and traces:
             # Replayed traces count as if written now, and probes count as the judge's.
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
         verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
-        return Solution(outcome, verdict, cost, task.trail, attempt.allowance.limit_reached)
+        events = [*task.trail, *await self._mark(problem, task.trail)]
+        return Solution(outcome, verdict, cost, events, attempt.allowance.limit_reached)
 
     def attempt(self, run: RunRecord, journal: Journal) -> Attempt:
         return Attempt(run, journal, self._backend, self.loaded)
@@ -73,6 +77,16 @@ class Solver:
         if self.engine:
             self.engine.close()
         self.grader.close()
+
+    async def _mark(self, problem: Problem, trail: Sequence[Event]) -> list[Mark]:
+        """Grade every trace whose end is known, for pass@k."""
+        answers = {e.index: e.answer for e in trail if isinstance(e, Trace) and not e.stopped}
+        answers |= {e.index: e.answer for e in trail if isinstance(e, Destination)}
+        return [
+            Mark(index, await self.grader.grade(answer, problem.gold, problem.kind) == "correct")
+            for index, answer in answers.items()
+            if problem.gold is not None
+        ]
 
     def _backend(self, name: str, preamble: str) -> Backend:
         if isinstance(server := self.loaded[name], Server):

@@ -1,24 +1,35 @@
-"""The methods by name. To add one, write its module and list it here."""
+"""The methods by name. To add one, write its module and list it here or in an entry point."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from typing import Any
 
 from pydantic import ValidationError
 
-from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.errors import InputError, first_line, unknown
 from cobeam.reasoning.methods import (
     adaptive_consistency,
+    beam,
+    best_of_n,
     cbs,
+    cbs_prm,
     deepconf,
     esc,
     greedy,
+    le_mcts,
+    llm_blender,
+    moa,
+    panel,
     prune,
     self_consistency,
+    sweetspan,
 )
 from cobeam.reasoning.pruning.settings import PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
+
+ENTRY_POINT_GROUP = "cobeam.methods"
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,6 @@ class Method:
     settings: type[Settings]
     solve: Callable[[Task, Any], Awaitable[Outcome]]
     ensemble: bool = False
-    scores: bool = False  # Its models must give the probability of a text.
     needs_confidences: bool = False
 
     @property
@@ -46,6 +56,10 @@ class Method:
             return self.settings.model_validate({**applicable, **given})
         except ValidationError as error:
             fault = error.errors()[0]
+            if fault["type"] == "missing":
+                key = str(fault["loc"][0])
+                wanted = f"{self.name} needs the setting {key}"
+                raise InputError(f"{wanted}. {known[key].description or 'Set it'}") from error
             where = f"setting {fault['loc'][0]}={fault['input']}: " if fault["loc"] else ""
             raise InputError(where + fault["msg"].removeprefix("Value error, ")) from error
 
@@ -59,7 +73,6 @@ METHODS = {
             cbs.CbsSettings,
             cbs.solve,
             ensemble=True,
-            scores=True,
         ),
         Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),
         Method(
@@ -88,11 +101,77 @@ METHODS = {
             deepconf.solve,
             needs_confidences=True,
         ),
+        Method(
+            "best-of-n",
+            "The sampled trace with the lowest perplexity, or the highest reward",
+            best_of_n.BestOfNSettings,
+            best_of_n.solve,
+        ),
+        Method(
+            "beam",
+            "Beam search over steps, by one model's own perplexity",
+            beam.SoloSettings,
+            beam.solve,
+        ),
+        Method(
+            "cbs-prm",
+            "Collaborative Beam Search, with a process reward model to pick",
+            cbs_prm.CbsPrmSettings,
+            cbs_prm.solve,
+            ensemble=True,
+        ),
+        Method(
+            "panel",
+            "Write a critique of each candidate step, then pick one",
+            panel.PanelSettings,
+            panel.solve,
+        ),
+        Method(
+            "moa",
+            "Mixture-of-Agents: models answer, read each other, and one sums up",
+            moa.MoaSettings,
+            moa.solve,
+            ensemble=True,
+        ),
+        Method(
+            "sweetspan",
+            "Models propose a few words at a time, and their mean perplexity picks",
+            sweetspan.SweetSpanSettings,
+            sweetspan.solve,
+            ensemble=True,
+        ),
+        Method(
+            "le-mcts",
+            "Tree search over steps from random models, by a process reward model",
+            le_mcts.MctsSettings,
+            le_mcts.solve,
+            ensemble=True,
+        ),
+        Method(
+            "llm-blender",
+            "Rank the models' answers in pairs, and fuse the best",
+            llm_blender.BlenderSettings,
+            llm_blender.solve,
+            ensemble=True,
+        ),
     )
 }
 
 
+def method_names() -> list[str]:
+    return [*METHODS, *sorted(entry_points(group=ENTRY_POINT_GROUP).names - METHODS.keys())]
+
+
 def find_method(name: str) -> Method:
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    return METHODS[name]
+    """Another package's method is imported only when it is asked for."""
+    if name in METHODS:
+        return METHODS[name]
+    if not (found := entry_points(group=ENTRY_POINT_GROUP, name=name)):
+        raise unknown("method", name, method_names())
+    try:
+        method = found[name].load()
+    except Exception as error:
+        raise InputError(f"cannot load method {name}: {first_line(error)}") from error
+    if not isinstance(method, Method) or method.name != name:
+        raise InputError(f"{found[name].value} must be a Method whose name is {name!r}")
+    return method

@@ -19,17 +19,16 @@ async def solve(task: Task, settings: PruneSettings) -> Outcome:
         judge = await judge_for(task, settings, source, paused)
         traces = await source.finish(everyone) if settings.suffix == "finished" else paused
         clusters = await cluster(task, settings, judge, paused, [trace.text for trace in traces])
-
-        largest, budget = max(clusters, key=len), settings.finish_traces
-        if len(largest) == 1:  # No two traces agree, so the judge has told us nothing.
-            largest, budget = list(everyone), settings.fallback_traces
-        members = [traces[index] for index in largest]
-        chosen = choose(members, budget, Random(task.seed("finish")))
-        return await vote(task, await source.finish(chosen))
+        return await vote(task, await source.finish(finalists(task, settings, clusters, traces)))
 
 
-def choose(members: Sequence[Trace], budget: int, random: Random) -> list[int]:
-    """A sample of the paused members, and all that have ended, whose votes cost nothing more."""
-    paused = [trace.index for trace in members if trace.stopped]
-    ended = [trace.index for trace in members if not trace.stopped]
-    return sorted(ended + random.sample(paused, min(budget, len(paused))))
+def finalists(
+    task: Task, settings: PruneSettings, clusters: Sequence[Sequence[int]], traces: Sequence[Trace]
+) -> list[int]:
+    """A sample of the largest cluster's paused traces, and its ended ones, which cost no more."""
+    largest, budget = max(clusters, key=len), settings.finish_traces
+    if len(largest) == 1:  # No two traces agree, so the judge has told us nothing.
+        largest, budget = range(len(traces)), settings.fallback_traces
+    paused = [index for index in largest if traces[index].stopped]
+    ended = [index for index in largest if not traces[index].stopped]
+    return sorted(ended + Random(task.seed("finish")).sample(paused, min(budget, len(paused))))

@@ -1,12 +1,11 @@
 """A language model as a pairwise judge, read from the probabilities of two labels."""
 
-import math
-import re
 from asyncio import gather
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cobeam.reasoning.models import Comparison, Model
+from cobeam.reasoning.models import Comparison, Model, share_of
+from cobeam.reasoning.prompt import fill
 
 PLACEHOLDERS = ("{first}", "{second}")
 
@@ -23,7 +22,7 @@ class CausalJudge:
     async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
         """A trace that does not fit keeps its end, and its comparisons say that it was cut."""
         labels = [self.same_label, self.different_label]
-        fixed = await self.model.count_tokens(self._render("", "") + "".join(labels))
+        fixed = await self.model.count_tokens(fill(self.template, first="", second="".join(labels)))
         room = (self.model.context - fixed - _BOUNDARY_TOKENS) // 2
         if room < 1:
             raise ValueError(f"the judge's template fills the context of {self.model.name}")
@@ -31,13 +30,12 @@ class CausalJudge:
         fitted = {text: await self.model.last_tokens(text, room) for text in texts}
 
         async def ask(first: str, second: str) -> Comparison:
-            prompt = self._render(fitted[first], fitted[second])
+            prompt = fill(self.template, first=fitted[first], second=fitted[second])
             same, different = await self.model.score(prompt, labels)
             if same is None or different is None:
                 raise ValueError(f"the judge {self.model.name} could not score its labels")
-            odds = same.log_probability - different.log_probability
             return Comparison(
-                probability=(1 + math.tanh(odds / 2)) / 2,  # A sigmoid that cannot overflow.
+                probability=share_of(same, different),
                 tokens=await self.model.count_tokens(prompt) + same.tokens + different.tokens,
                 cut=(fitted[first], fitted[second]) != (first, second),
             )
@@ -45,8 +43,3 @@ class CausalJudge:
         comparisons = await gather(*(ask(*pair) for pair in pairs))
         self.model.retain([])
         return comparisons
-
-    def _render(self, first: str, second: str) -> str:
-        """In one pass, so that a trace which mentions a placeholder stays as it is."""
-        texts = dict(zip(PLACEHOLDERS, (first, second), strict=True))
-        return re.sub("|".join(map(re.escape, texts)), lambda found: texts[found[0]], self.template)

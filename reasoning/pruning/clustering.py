@@ -49,7 +49,8 @@ async def cluster(
         task.trail.append(
             Assignment(
                 index=trace.index,
-                paused_characters=len(trace.text),
+                paused=trace.stopped,
+                paused_text=trace.text,
                 signature=signature,
                 candidates=tuple(shortlist.clusters),
                 fell_back=shortlist.fell_back,

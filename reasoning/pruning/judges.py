@@ -18,17 +18,17 @@ async def judge_for(
     task: Task, settings: PruneSettings, source: TraceSource, paused: Sequence[Trace]
 ) -> Judge:
     if settings.judge == PROBE:
-        return await _by_answer(await probe(task, settings, paused), task.equivalent)
+        return await by_answer(await probe(task, settings, paused), task.equivalent)
     if settings.judge == ORACLE:
         wholes = (source.complete(trace.index) for trace in paused)
-        return await _by_answer(
+        return await by_answer(
             [whole.answer if whole else None for whole in wholes], task.equivalent
         )
-    assert task.judge
-    return _by_text(task.judge, paused)
+    assert task.cast.judge
+    return _by_text(task.cast.judge, paused)
 
 
-async def _by_answer(answers: Sequence[str | None], equivalent: Equivalence) -> Judge:
+async def by_answer(answers: Sequence[str | None], equivalent: Equivalence) -> Judge:
     """A trace without an answer agrees with no other."""
     groups = await group_answers(answers, equivalent)
     same, different = Comparison(1.0), Comparison(0.0)

@@ -1,11 +1,12 @@
 """The settings of `prune`. The papers' symbols are in brackets."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from cobeam.reasoning.halts import Halt, TokenLimit, WordLimit
-from cobeam.reasoning.settings import VotingSettings, following
+from cobeam.reasoning.settings import Role, VotingSettings, following
 
 PROBE, ORACLE = "probe", "oracle"
 SIGNATURE_BITS = 64
@@ -77,8 +78,15 @@ class PruneSettings(PauseSettings, VotingSettings):
     probe_tokens: int = Field(20, ge=1, description="Limit of a probe's reply")
 
     @property
-    def judge_model(self) -> str | None:
-        return None if self.judge in (PROBE, ORACLE) else self.judge
+    def roles(self) -> Mapping[Role, str]:
+        return {} if self.judge in (PROBE, ORACLE) else {"judge": self.judge}
+
+    @property
+    def asks_writer(self) -> bool:
+        return self.judge == PROBE
+
+    def most_tokens(self, models: int) -> int:
+        return self.traces * (self.max_tokens + self.asks_writer * self.probe_tokens)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from cobeam.reasoning.halts import Halt
-from cobeam.reasoning.models import Completion, Sampling
+from cobeam.reasoning.models import Completion, Model, Sampling
 from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.source import TraceSource
@@ -42,22 +42,23 @@ class LiveTraces(TraceSource):
         ]
         samples = dict(zip(indices, await self._model.generate(prompt, samplings), strict=True))
         self._halted = {index: s for index, s in samples.items() if s.ending == "halt"}
-        return [self._trace(index, sample) for index, sample in samples.items()]
+        return [as_trace(self._task, self._model, *each) for each in samples.items()]
 
-    def _trace(self, index: int, sample: Completion) -> Trace:
-        if self._task.prompt.chat:  # A reply is over when the model says so, not at a phrase.
-            solution = Passage(sample.text, finished=sample.ending == "eos")
-        else:
-            solution = cut_solution(sample, self._task.prompt.question_marker)
-        stopped = sample.ending == "halt" and not solution.finished
-        answer = None if stopped else self._task.answer_in(solution.text, not solution.finished)
-        return Trace(
-            index,
-            self._model.name,
-            solution.text,
-            sample.tokens,
-            solution.finished,
-            answer,
-            stopped,
-            sample.confidences,
-        )
+
+def as_trace(task: Task, model: Model, index: int, sample: Completion) -> Trace:
+    if task.prompt.chat:  # A reply is over when the model says so, not at a phrase.
+        solution = Passage(sample.text, finished=sample.ending == "eos")
+    else:
+        solution = cut_solution(sample, task.prompt.question_marker)
+    stopped = sample.ending == "halt" and not solution.finished
+    answer = None if stopped else task.answer_in(solution.text, not solution.finished)
+    return Trace(
+        index,
+        model.name,
+        solution.text,
+        sample.tokens,
+        solution.finished,
+        answer,
+        stopped,
+        sample.confidences,
+    )

@@ -13,6 +13,7 @@ _FEW_SHOT: dict[Kind, dict[str, object]] = {
         "max_steps": 20,
         "max_step_tokens": 256,
         "pause_tokens": 100,
+        "exploration": 0.5,
     },
     "choice": {"prompt": "choice", "pause_tokens": 40},
     "boolean": {"prompt": "yes-no", "max_steps": 8, "max_tokens": 320, "pause_tokens": 25},

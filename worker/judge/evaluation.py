@@ -76,7 +76,7 @@ async def _compare(solver: Solver, run: RunRecord, examples: Sequence[Example]) 
     found = []
     for start in range(0, len(examples), _PAIRS_AT_ONCE):
         with closing(solver.attempt(run, Journal())) as attempt:
-            judge = attempt.judge()
+            judge = attempt.cast().judge
             assert judge
             found += await judge.compare([e.pair for e in examples[start : start + _PAIRS_AT_ONCE]])
     return found

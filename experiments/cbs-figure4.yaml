@@ -1,0 +1,18 @@
+# Collaborative Beam Search, Figure 4: time per problem.
+# Afterwards: cobeam results cbs-figure4 --measure seconds
+datasets: [gsm8k]
+models:
+  - 01-ai/Yi-1.5-9B
+  - internlm/internlm2_5-7b
+  - microsoft/rho-math-7b-v0.1
+  - deepseek-ai/deepseek-math-7b-base
+arms:
+  - {method: greedy}
+  - {method: self-consistency, models: best, settings: {traces: 32}}
+  - {method: beam, models: best}
+  - {method: panel, models: best, settings: {candidates_per_round: [5, 16]}}
+  - {method: llm-blender}
+  - {method: moa, settings: {aggregator: best}}
+  - {method: sweetspan}
+  - {method: le-mcts, settings: {reward_model: peiyi9979/math-shepherd-mistral-7b-prm}}
+  - {method: cbs}

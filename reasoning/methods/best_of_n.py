@@ -1,0 +1,50 @@
+"""Samples whole traces, and answers with the one that scores highest."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from cobeam.reasoning.rewards import RewardSettings
+from cobeam.reasoning.settings import VotingSettings
+from cobeam.reasoning.steps import split_steps
+from cobeam.reasoning.task import Outcome, Task
+from cobeam.reasoning.traces.session import open_traces
+from cobeam.reasoning.trail import Score, Trace
+from cobeam.reasoning.voting import vote
+
+
+class BestOfNSettings(RewardSettings, VotingSettings):
+    reward_model: str = Field(
+        "", description="A process reward model or PairRM; without one, the model's own perplexity"
+    )
+
+    @property
+    def asks_writer(self) -> bool:
+        return not self.reward_model
+
+    def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
+        return models if self.asks_writer else ()
+
+
+async def solve(task: Task, settings: BestOfNSettings) -> Outcome:
+    async with open_traces(task, settings) as source:
+        traces = await source.draw(range(source.count))
+        found = zip(traces, await score(task, settings, traces), strict=True)
+        scores = {trace.index: value for trace, value in found if value is not None}
+        task.trail.extend(Score(*each) for each in scores.items())
+
+        def merit(trace: Trace) -> tuple[bool, bool, float]:
+            """A trace that loops until it is cut off has a low perplexity, and no answer."""
+            return trace.finished, trace.index in scores, scores.get(trace.index, 0)
+
+        return await vote(task, [max(traces, key=merit)])
+
+
+async def score(
+    task: Task, settings: BestOfNSettings, traces: Sequence[Trace]
+) -> list[float | None]:
+    if reward_model := task.cast.reward_model:
+        rated = await reward_model.rate(task.question, [split_steps(t.text) for t in traces])
+        return [settings.combine(rewards) if rewards else None for rewards in rated]
+    found = await task.models[0].score(task.prompt_text, [trace.text for trace in traces])
+    return [-likelihood.perplexity if likelihood else None for likelihood in found]

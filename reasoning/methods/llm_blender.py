@@ -1,0 +1,55 @@
+"""LLM-Blender: every model answers, a ranker orders the answers, and a fuser merges the best."""
+
+from asyncio import gather
+from collections.abc import Mapping, Sequence
+
+from pydantic import Field
+
+from cobeam.reasoning.models import Sampling
+from cobeam.reasoning.settings import Role, Settings
+from cobeam.reasoning.steps import solution_stops, split_steps
+from cobeam.reasoning.task import Outcome, Task
+from cobeam.reasoning.traces.live import as_trace
+from cobeam.reasoning.trail import Exchange, Score
+
+
+class BlenderSettings(Settings):
+    ranker: str = Field(
+        "llm-blender/PairRM-hf", min_length=1, description="PairRM, or a process reward model"
+    )
+    fuser: str = Field("llm-blender/gen_fuser_3b", min_length=1, description="A T5 model")
+    fused: int = Field(3, ge=1, le=100, description="Best answers that the fuser reads")
+
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        return {"ranker": self.ranker, "fuser": self.fuser}
+
+    def most_tokens(self, models: int) -> int:
+        return (models + 1) * self.max_tokens
+
+
+async def solve(task: Task, settings: BlenderSettings) -> Outcome:
+    ranker, fuser = task.cast.ranker, task.cast.fuser
+    assert ranker
+    assert fuser
+    greedy = Sampling(settings.max_tokens, stop=solution_stops(task.prompt.question_marker))
+    replies = await gather(*(model.generate(task.prompt_text, [greedy]) for model in task.models))
+    traces = [as_trace(task, task.models[n], n, sample) for n, (sample,) in enumerate(replies)]
+
+    rated = await ranker.rate(task.question, [split_steps(trace.text) for trace in traces])
+    scores = {index: min(rewards) for index, rewards in enumerate(rated) if rewards}
+    best = sorted(scores, key=lambda index: -scores[index])[: settings.fused]
+    task.trail.extend([*traces, *(Score(*each) for each in scores.items())])
+
+    request = fuser_input(task.question, [traces[index].text for index in best])
+    fused = await fuser.fuse(request, settings.max_tokens)
+    task.trail.append(Exchange(1, "fuser", fuser.name, request, fused.text))
+    truncated = fused.ending == "length"
+    return Outcome(fused.text, task.answer_in(fused.text, truncated), truncated)
+
+
+def fuser_input(question: str, answers: Sequence[str]) -> str:
+    """The layout that the published fuser was trained on."""
+    listed = "".join(f"Candidate {n}: <extra_id_{n}>:{text}</s>" for n, text in enumerate(answers))
+    closing = "Summarize candidates into a better one for the given instruction:"
+    return f"Instruction: </s>Input: {question}</s>{listed}{closing}"

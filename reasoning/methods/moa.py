@@ -1,0 +1,58 @@
+"""Mixture-of-Agents: all answer, all answer again having read each other, and one sums up."""
+
+from asyncio import gather
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from pydantic import Field
+
+from cobeam.reasoning.models import Model, Sampling
+from cobeam.reasoning.prompt import fill
+from cobeam.reasoning.settings import Role, SamplingSettings
+from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
+from cobeam.reasoning.task import Outcome, Task
+from cobeam.reasoning.trail import Exchange
+
+
+class MoaSettings(SamplingSettings):
+    templates: ClassVar[Mapping[str, Sequence[str]]] = {
+        "synthesis_prompt": ("{question}", "{answers}")
+    }
+
+    temperature: float = Field(0.7, ge=0, description="Sampling temperature; 0 is greedy")
+    layers: int = Field(2, ge=1, le=16, description="Times that every model answers")
+    aggregator: str = Field("", description="Writes the last answer; by default the first model")
+    synthesis_prompt: str = Field(
+        "synthesis", description="Stands for the question: a file with {question} and {answers}"
+    )
+
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        return {"aggregator": self.aggregator} if self.aggregator else {}
+
+    def most_tokens(self, models: int) -> int:
+        return (self.layers * models + 1) * self.max_tokens
+
+
+async def solve(task: Task, settings: MoaSettings) -> Outcome:
+    marker = task.prompt.question_marker
+
+    async def answer(model: Model, layer: int, request: str) -> Passage:
+        seed, stops = task.seed(layer, model.name), solution_stops(marker)
+        sampling = Sampling(settings.max_tokens, settings.temperature, settings.top_p, seed, stops)
+        (sample,) = await model.generate(task.prompt.render(request), [sampling])
+        return cut_solution(sample, marker)
+
+    request = task.question
+    for layer in range(1, settings.layers + 1):
+        answers = await gather(*(answer(model, layer, request) for model in task.models))
+        for model, each in zip(task.models, answers, strict=True):
+            task.trail.append(Exchange(layer, "proposer", model.name, request, each.text))
+        listing = "\n".join(f"Attempt {n}:\n{a.text.strip()}" for n, a in enumerate(answers, 1))
+        template = task.templates["synthesis_prompt"].rstrip()
+        request = fill(template, question=task.question, answers=listing)
+
+    aggregator, layer = task.cast.aggregator or task.models[0], settings.layers + 1
+    last = await answer(aggregator, layer, request)
+    task.trail.append(Exchange(layer, "aggregator", aggregator.name, request, last.text))
+    return Outcome(last.text, task.answer_in(last.text, not last.finished), not last.finished)

@@ -1,0 +1,86 @@
+"""PANEL: each candidate step gets a written critique, and the critic then picks one (Li et al.)."""
+
+import re
+from asyncio import gather
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from pydantic import Field
+
+from cobeam.reasoning.models import Sampling
+from cobeam.reasoning.prompt import fill
+from cobeam.reasoning.search.paths import Path, Rating, Tree, select
+from cobeam.reasoning.search.proposing import propose
+from cobeam.reasoning.settings import Role, StepSettings
+from cobeam.reasoning.task import Outcome, Task
+from cobeam.reasoning.trail import Exchange, Round
+
+_CHOICE_TOKENS = 12
+
+
+class PanelSettings(StepSettings):
+    templates: ClassVar[Mapping[str, Sequence[str]]] = {
+        "critique_prompt": ("{question}", "{solution}", "{step}"),
+        "choice_prompt": ("{question}", "{solution}", "{candidates}"),
+    }
+
+    candidates_per_round: int = Field(5, ge=1, le=64, description="Steps sampled each round")
+    critic: str = Field("", description="Writes the critiques and picks; by default the model")
+    max_critique_tokens: int = Field(96, ge=1, description="Limit of one critique")
+    critique_prompt: str = Field(
+        "panel-critique", description="A file with {question}, {solution} and {step}"
+    )
+    choice_prompt: str = Field(
+        "panel-choice", description="A file with {question}, {solution} and {candidates}"
+    )
+
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        return {"critic": self.critic} if self.critic else {}
+
+    def most_tokens(self, models: int) -> int:
+        critiques = self.candidates_per_round * self.max_critique_tokens + _CHOICE_TOKENS
+        return self.candidates_per_round * self.most_path_tokens + self.max_steps * critiques
+
+
+async def solve(task: Task, settings: PanelSettings) -> Outcome:
+    tree, path = Tree(task), Path()
+    quota = {task.models[0].name: settings.candidates_per_round}
+    for round_number in range(1, settings.max_steps + 1):
+        if path.finished or path.tokens >= settings.max_tokens:
+            break
+        (branching,) = await propose(task, settings, round_number, [path], quota)
+        if not (steps := list(branching.proposals)):
+            return tree.conclude(path, ran_dry=not branching.out_of_room)
+        picked = await pick(task, settings, path, steps) if len(steps) > 1 else 0
+        scores = [float(place == picked) for place in range(len(steps))]
+        ratings = [Rating(score, score) for score in scores]
+        (path,) = select(tree.extend(branching, ratings), 1)
+        task.trail.append(Round(round_number, (path.steps[-1].number,)))
+    return tree.conclude(path)
+
+
+async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[str]) -> int | None:
+    """None if the critic names no candidate. All then tie, and the first is taken."""
+    critic, round_number = task.cast.critic or task.models[0], len(path.steps) + 1
+
+    async def ask(template: str, max_tokens: int, **texts: str) -> str:
+        solution = path.text.strip() or "(none yet)"
+        request = fill(task.templates[template], question=task.question, solution=solution, **texts)
+        (reply,) = await critic.generate(request, [Sampling(max_tokens, stop=("\n",))])
+        return reply.text.strip()
+
+    steps = [step.strip() for step in steps]
+    critiques = await gather(
+        *(ask("critique_prompt", settings.max_critique_tokens, step=step) for step in steps)
+    )
+    reviewed = list(zip(steps, critiques, strict=True))
+    listing = "\n".join(
+        f"Candidate {number}: {step}\nCritique: {critique}"
+        for number, (step, critique) in enumerate(reviewed, 1)
+    )
+    choice = await ask("choice_prompt", _CHOICE_TOKENS, candidates=listing)
+    task.trail.extend(Exchange(round_number, "critique", critic.name, *each) for each in reviewed)
+    task.trail.append(Exchange(round_number, "choice", critic.name, listing, choice))
+    number = re.search(r"\d{1,9}", choice)
+    return int(number[0]) - 1 if number and 1 <= int(number[0]) <= len(steps) else None

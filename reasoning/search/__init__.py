@@ -1,0 +1,1 @@
+"""What the step-level searches share: paths, proposing steps, and verifying them."""

@@ -1,0 +1,104 @@
+"""Partial solutions, and the record of how they grew."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from cobeam.reasoning.models import Likelihood
+from cobeam.reasoning.repetition import find_repetition
+from cobeam.reasoning.steps import Passage
+from cobeam.reasoning.task import Outcome, Task
+from cobeam.reasoning.trail import Candidate, Choice
+
+
+@dataclass(frozen=True)
+class Path:
+    steps: tuple[Candidate, ...] = ()
+    tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(step.text for step in self.steps)
+
+    @property
+    def score(self) -> float:
+        return self.steps[-1].path_score
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.steps) and self.steps[-1].finished
+
+
+@dataclass
+class Proposal:
+    """A step that one or more samples wrote after the same path."""
+
+    tokens: int
+    finished: bool = False
+    authors: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Branching:
+    """The distinct steps proposed after one path, by their text."""
+
+    parent: Path
+    proposals: dict[str, Proposal] = field(default_factory=dict)
+    out_of_room: bool = False
+
+    def add(self, step: Passage, tokens: int, author: str) -> None:
+        self.out_of_room |= step.cut_short
+        if step.text.strip():
+            proposal = self.proposals.setdefault(step.text, Proposal(tokens))
+            proposal.authors.append(author)
+            proposal.finished |= step.finished
+
+
+@dataclass(frozen=True)
+class Rating:
+    step_score: float
+    path_score: float
+    likelihoods: Mapping[str, Likelihood] = field(default_factory=dict)
+
+
+class Tree:
+    """Writes each path that a search makes to the trail."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._numbers = task, count()
+
+    def extend(self, branching: Branching, ratings: Sequence[Rating | None]) -> list[Path]:
+        """A path for each proposal, except those that a verifier had no room to rate."""
+        parent, names = branching.parent, [model.name for model in self._task.models]
+        paths = []
+        for (text, proposal), rating in zip(branching.proposals.items(), ratings, strict=True):
+            if rating is None:
+                branching.out_of_room = True
+                continue
+            step = Candidate(
+                number=next(self._numbers),
+                parent=parent.steps[-1].number if parent.steps else None,
+                round=len(parent.steps) + 1,
+                text=text,
+                authors=tuple(name for name in names if name in proposal.authors),
+                samples=len(proposal.authors),
+                likelihoods=rating.likelihoods,
+                step_score=rating.step_score,
+                path_score=rating.path_score,
+                finished=proposal.finished,
+                repetition=find_repetition(text, self._task.question, parent.text),
+            )
+            self._task.trail.append(step)
+            paths.append(Path((*parent.steps, step), parent.tokens + proposal.tokens))
+        return paths
+
+    def conclude(self, best: Path, *, ran_dry: bool = False) -> Outcome:
+        """Models that had room but nothing to add have ended their solution, not been cut off."""
+        self._task.trail.append(Choice(tuple(step.number for step in best.steps)))
+        truncated = not (best.finished or ran_dry)
+        return Outcome(best.text, self._task.answer_in(best.text, truncated), truncated)
+
+
+def select(paths: Sequence[Path], most: int) -> list[Path]:
+    """The best paths, best first; a tie goes to the older."""
+    return sorted(paths, key=lambda path: (-path.score, path.steps[-1].number))[:most]

@@ -1,0 +1,68 @@
+"""Says which of an experiment's runs can start, and checks all of them beforehand."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from sqlalchemy import Connection
+
+from cobeam.scheduler.catalogue import Catalogue
+from cobeam.scheduler.experiments.entry import Entry
+from cobeam.scheduler.experiments.grid import Experiment
+from cobeam.scheduler.planning import Plan, cast_roles, plan_run
+from cobeam.scheduler.submission import find_same_run
+from cobeam.storage.database import Database
+from cobeam.storage.progress import run_progress
+from cobeam.storage.runs import run_ids
+from cobeam.storage.summary import summarise
+from cobeam.storage.tables import State
+
+
+class Schedule:
+    def __init__(self, experiment: Experiment, database: Database, catalogue: Catalogue) -> None:
+        self._document, self._database, self._catalogue = experiment.document, database, catalogue
+        self.waiting = dict(experiment.entries)
+
+    def check(self) -> None:
+        """Find now what would otherwise stop the experiment in the night."""
+        with self._database.read() as connection:
+            done = _done(connection)
+        for entry in self.waiting.values():
+            with self._document.at(*entry.place):
+                if done.keys() >= set(entry.needs):
+                    self._plan(entry, done)
+                elif entry.source:
+                    cast_roles(entry.settings(), (), self._catalogue)
+                else:
+                    plan_run(entry.stand_in, self._database, self._catalogue)
+
+    def take_ready(self) -> Iterator[tuple[Entry, Plan]]:
+        """The waiting runs whose sources and rivals have every problem done."""
+        with self._database.read() as connection:
+            done = _done(connection)
+        for entry in [each for each in self.waiting.values() if done.keys() >= set(each.needs)]:
+            with self._document.at(*entry.place):
+                plan = self._plan(entry, done)
+            del self.waiting[entry.name]
+            yield entry, plan
+
+    def _plan(self, entry: Entry, done: dict[str, int]) -> Plan:
+        with self._database.read() as connection:
+            spec = entry.spec_with(_best(connection, entry, done)) if entry.rivals else entry.spec
+        plan = plan_run(spec, self._database, self._catalogue)
+        with self._database.read() as connection:
+            find_same_run(connection, plan.run)
+        return plan
+
+
+def _done(connection: Connection) -> dict[str, int]:
+    ids = run_ids(connection).items()
+    return {name: i for name, i in ids if run_progress(connection, i).state == State.DONE}
+
+
+def _best(connection: Connection, entry: Entry, done: dict[str, int]) -> str:
+    """By greedy accuracy; a tie goes to the model named first."""
+    accuracies: dict[str, list[float]] = {}
+    for rival in entry.rivals:
+        summary = summarise(connection, done[rival.name])
+        accuracies.setdefault(summary["models"], []).append(summary["accuracy"] or 0)
+    return max(accuracies, key=lambda model: fmean(accuracies[model]))

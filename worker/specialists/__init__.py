@@ -1,0 +1,1 @@
+"""Models that write no solutions: reward models, rankers and fusers."""
