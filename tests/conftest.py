@@ -1,7 +1,8 @@
 import json
 import os
 import secrets
-from contextlib import closing
+from contextlib import chdir, closing
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -12,7 +13,9 @@ from hypothesis import settings
 
 from cobeam.cli import cobeam as command
 from cobeam.storage.database import Database
+from cobeam.storage.tables import Base
 from tests import servers
+from tests.morning import run_everything
 from tests.scripted_server import scripted_server
 
 _DATA = os.environ.get("COBEAM_TEST_DATA") and Path(os.environ["COBEAM_TEST_DATA"]).resolve()
@@ -129,6 +132,26 @@ class Cli:
 @pytest.fixture
 def cobeam():
     return Cli()
+
+
+@pytest.fixture(scope="session")
+def night(tmp_path_factory):
+    """The file of a SQLite database with a run of each main kind."""
+    with chdir(folder := tmp_path_factory.mktemp("night")), scripted_server() as server:
+        run_everything(partial(Cli(), "--db=sqlite:///cobeam.db"), server)
+    return folder / "cobeam.db"
+
+
+@pytest.fixture
+def morning(night, database, database_url, monkeypatch):
+    """A copy of it, in either kind of database."""
+    monkeypatch.setenv("COBEAM_DB", database_url)
+    source = Database(f"sqlite:///{night}")
+    with closing(source), source.read() as old, database.write() as new:
+        for table in Base.metadata.sorted_tables:
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+    return database
 
 
 @pytest.fixture

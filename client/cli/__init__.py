@@ -6,18 +6,23 @@ import click
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.cli import (
+    compare,
     control,
     datasets,
     doctor,
+    export,
     grade,
     judge,
     methods,
+    report,
     results,
     run,
+    runs,
     show,
     sql,
     status,
     traces,
+    verify,
     worker,
 )
 from cobeam.cli.options import connection_options
@@ -62,6 +67,12 @@ for _command in (
     results.results,
     show.show,
     sql.sql,
+    compare.compare,
+    report.report,
+    verify.verify,
+    export.export,
+    runs.runs,
+    runs.delete,
     methods.methods,
     datasets.datasets,
     grade.grade,

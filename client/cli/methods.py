@@ -1,10 +1,13 @@
 """`cobeam methods`."""
 
+from typing import Any
+
 import click
 
 from cobeam.cli.options import format_option
 from cobeam.cli.rows import print_records
-from cobeam.reasoning.methods import METHODS, find_method
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.methods import find_method, method_names
 from cobeam.scheduler.datasets.defaults import default_settings
 
 
@@ -14,15 +17,22 @@ from cobeam.scheduler.datasets.defaults import default_settings
 def methods(method: str | None, form: str) -> None:
     """List the methods, or the settings of one with their defaults for a few-shot prompt."""
     if method:
-        found = find_method(method)
-        defaults = found.resolve({}, default_settings("", "number", chat=False)).model_dump()
+        settings = find_method(method).settings
+        usual: dict[str, Any] = dict(default_settings("", "number", chat=False))
+        defaults = settings.model_construct(**usual).__dict__
         records = [
-            {"setting": key, "default": defaults[key], "meaning": field.description}
-            for key, field in found.settings.model_fields.items()
+            {"setting": key, "default": defaults.get(key, "(required)"), "meaning": f.description}
+            for key, f in settings.model_fields.items()
         ]
     else:
-        records = [
-            {"name": m.name, "models": "any number" if m.ensemble else "one", "summary": m.summary}
-            for m in METHODS.values()
-        ]
+        records = list(map(_describe, method_names()))
     print_records(records, form)
+
+
+def _describe(name: str) -> dict[str, Any]:
+    try:
+        method = find_method(name)
+    except InputError as error:  # One broken package must not hide the other methods.
+        return {"name": name, "summary": str(error)}
+    models = "any number" if method.ensemble else "one"
+    return {"name": name, "models": models, "summary": method.summary}

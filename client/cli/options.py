@@ -1,18 +1,17 @@
 """Options that several commands share."""
 
 import os
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from cobeam.cli.rows import FORMS
 from cobeam.reasoning.errors import InputError
-from cobeam.storage.database import Database
+from cobeam.scheduler.spec import check_device
+from cobeam.storage.database import DEFAULT_URL, Database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?)(,(0|[1-9]\d?))*)?")
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -44,7 +43,7 @@ connection_options = together(
 format_option = click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "json", "jsonl", "csv"]),
+    type=click.Choice(FORMS),
     default="table",
     show_default=True,
 )
@@ -58,9 +57,7 @@ def _parse_settings(_ctx: object, _option: object, pairs: tuple[str, ...]) -> di
 
 
 def _check_device(_ctx: object, _option: object, device: str | None) -> str | None:
-    if device is not None and not DEVICE.fullmatch(device):
-        raise InputError(f"unknown device {device!r}; use cpu, cuda, cuda:N or cuda:N,M")
-    return device
+    return None if device is None else check_device(device)
 
 
 def settings_option(description: str) -> Callable[[Any], Any]:
@@ -80,7 +77,7 @@ device_option = click.option(
 
 
 def open_database(*, migrate: bool = True) -> Database:
-    database = Database(_connection("db") or "sqlite:///cobeam.db", migrate=migrate)
+    database = Database(_connection("db") or DEFAULT_URL, migrate=migrate)
     click.get_current_context().call_on_close(database.close)
     return database
 

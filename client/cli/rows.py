@@ -12,8 +12,11 @@ from rich.cells import cell_len
 from rich.table import Table
 
 from cobeam.cli.terminal import console, printable
+from cobeam.cli.typesetting import TYPESET
 
 Rows = Iterable[Sequence[object]]
+
+FORMS = ("table", "json", "jsonl", "csv")
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,]+")
@@ -28,6 +31,9 @@ def print_records(records: Sequence[Mapping[str, object]], form: str) -> None:
 def print_rows(columns: Sequence[str], rows: Rows, form: str) -> None:
     """All forms but the table are written as the rows arrive."""
     plain = ([_plain(value) for value in row] for row in rows)
+    if form in TYPESET:
+        print(TYPESET[form]([[*map(_cell, row)] for row in (columns, *plain)]))
+        return
     printers = {"table": _table, "json": _json, "jsonl": _jsonl, "csv": _csv}
     printers[form](columns, plain)
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from cobeam.cli.datasets import copy_option, layout_options
+from cobeam.cli.experiment import list_runs, open_experiment, run_experiment, submit_experiment
 from cobeam.cli.options import (
     broker_url,
     connection_options,
@@ -19,13 +20,16 @@ from cobeam.cli.status import print_status
 from cobeam.cli.terminal import note, show_logs
 from cobeam.cli.worker import worker_options
 from cobeam.execution import Executor
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.experiments import is_experiment
+from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import plan_run
-from cobeam.scheduler.spec import RunSpec
+from cobeam.scheduler.spec import DTYPES, RunSpec
 from cobeam.worker.options import WorkerOptions
 
 _spec_options = together(
     click.argument("dataset", required=False),
-    click.option("--method", required=True, help="See `cobeam methods`."),
+    click.option("--method", help="See `cobeam methods`."),
     click.option(
         "--model",
         "models",
@@ -44,12 +48,13 @@ _spec_options = together(
     device_option,
     click.option(
         "--dtype",
-        type=click.Choice(["float32", "bfloat16", "float16"]),
+        type=click.Choice(DTYPES),
         help="[default: bfloat16 where the device has it, else float32]",
     ),
     click.option(
         "--priority", type=click.IntRange(-1000, 1000), default=0, help="Higher runs first."
     ),
+    click.option("--dry-run", is_flag=True, help="Check an experiment file and list its runs."),
     layout_options,
     format_option,
     connection_options,
@@ -59,28 +64,42 @@ _spec_options = together(
 @click.command()
 @_spec_options
 @worker_options
-def run(form: str, options: WorkerOptions, **spec: Any) -> None:
+def run(form: str, dry_run: bool, options: WorkerOptions, **spec: Any) -> None:
     """Enqueue a dataset, work through it, and print the result.
 
-    DATASET is a benchmark's name, a file or hf:ID. Without a broker the work is done in this
-    process; with one, by the workers on it.
+    DATASET is a benchmark's name, a file, hf:ID, or an experiment (.yaml). Without a broker the
+    work is done in this process; with one, by the workers on it.
     """
     show_logs(everything=False)
+    if experiment := _experiment(spec, dry_run):
+        return list_runs(experiment, form) if dry_run else run_experiment(experiment, options, form)
     executor = Executor(open_database(), broker_url(), options)
     plan = plan_run(RunSpec(**spec), executor.database)
     run_id = executor.submit(plan, to_work_now=True)
     note(plan.dataset.describe())
     note(f"Run {plan.run.name} is in {executor.database}")
-    see_through(executor, run_id, plan.run.name, form)
+    return see_through(executor, run_id, plan.run.name, form)
 
 
 @click.command()
 @_spec_options
-def submit(form: str, **spec: Any) -> None:
+def submit(form: str, dry_run: bool, **spec: Any) -> None:
     """Enqueue a dataset for `cobeam worker`, and return."""
     show_logs(everything=False)
+    if experiment := _experiment(spec, dry_run):
+        return list_runs(experiment, form) if dry_run else submit_experiment(experiment, form)
     executor = Executor(open_database(), broker_url(), WorkerOptions())
     plan = plan_run(RunSpec(**spec), executor.database)
     run_id = executor.submit(plan)
     note(plan.dataset.describe())
-    print_status(executor.database, {plan.run.name: run_id}, form)
+    return print_status(executor.database, {plan.run.name: run_id}, form)
+
+
+def _experiment(spec: dict[str, Any], dry_run: bool) -> Experiment | None:
+    if is_experiment(spec["dataset"]):
+        return open_experiment(spec)
+    if dry_run:
+        raise InputError("--dry-run is for an experiment file, whose name ends in .yaml")
+    if not spec["method"]:
+        raise InputError("add --method NAME; `cobeam methods` lists them")
+    return None

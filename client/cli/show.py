@@ -9,6 +9,7 @@ from rich.text import Text
 from cobeam.cli.options import connection_options, format_option, open_database
 from cobeam.cli.results import UPPER_BOUND
 from cobeam.cli.rows import print_records
+from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.show_rounds import draw_rounds
 from cobeam.cli.show_traces import draw_traces
 from cobeam.cli.terminal import console, printable
@@ -36,14 +37,15 @@ def show(run: str, problem: str, everything: bool, form: str) -> None:
 
 
 def _records(story: Story) -> list[dict[str, object]]:
-    return [row._asdict() for row in story.traces] + [
+    steps = [
         row._asdict()
         | {
             f"perplexity:{model}": story.perplexities[row.candidate_id, model].perplexity
-            for model in story.run.generators
+            for model in story.scorers
         }
         for row in story.candidates
     ]
+    return steps + [row._asdict() for row in (*story.traces, *story.exchanges)]
 
 
 def _draw(story: Story, everything: bool) -> Iterator[RenderableType]:
@@ -52,10 +54,12 @@ def _draw(story: Story, everything: bool) -> Iterator[RenderableType]:
     yield Text(printable(job.question) + "\n")
     if run.upper_bound:
         yield Text(f"Upper bound: {UPPER_BOUND}\n", "bold yellow")
-    if story.quotas:
+    if story.quotas or story.candidates:
         yield from draw_rounds(story, everything)
     if story.traces:
         yield from draw_traces(story, everything)
+    if not story.candidates:
+        yield from draw_exchanges(story.exchanges, everything)
     if result is None:
         yield Text(printable(f"{job.state}: {job.error}" if job.error else job.state))
         return

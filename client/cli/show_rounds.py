@@ -7,8 +7,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.terminal import printable
-from cobeam.storage.story import AnyRow, Story
+from cobeam.storage.story import AnyRow, Story, authors_of
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "red")
 _DROPPED_SHOWN = 2
@@ -31,11 +32,13 @@ def draw_rounds(story: Story, everything: bool) -> Iterator[RenderableType]:
         for number, steps in rounds.items()
         for rank, step in enumerate(steps, 1)
     }
-    for number, quotas in groupby(story.quotas, lambda quota: quota.round):
+    quotas = {number: list(rows) for number, rows in groupby(story.quotas, lambda q: q.round)}
+    for number in sorted({*rounds, *quotas}):
         steps = rounds.get(number, [])
-        yield _heading(number, list(quotas), len(steps), tags)
-        kept = sum(bool(step.kept) for step in steps)
-        shown = steps if everything else steps[: kept + _DROPPED_SHOWN]
+        yield _heading(number, quotas.get(number, []), len(steps), tags)
+        dropped = [step for step in steps if not step.kept]
+        hidden = {step.candidate_id for step in dropped[_DROPPED_SHOWN:] if not everything}
+        shown = [step for step in steps if step.candidate_id not in hidden]
         if shown:
             yield _table(story, shown, labels, tags)
         carried = [
@@ -46,6 +49,7 @@ def draw_rounds(story: Story, everything: bool) -> Iterator[RenderableType]:
         remarks = [f"{len(steps) - len(shown)} more dropped"] if len(shown) < len(steps) else []
         remarks += [f"still in the beam: {', '.join(carried)}"] if carried else []
         yield Text(f"  {'; '.join(remarks)}\n" if remarks else "", "dim")
+        yield from draw_exchanges([e for e in story.exchanges if e.round == number], everything)
 
 
 def _letter(place: int) -> str:
@@ -53,8 +57,10 @@ def _letter(place: int) -> str:
 
 
 def _heading(number: int, quotas: Sequence[AnyRow], distinct: int, tags: dict[str, Text]) -> Text:
-    by_model = {quota.model: quota for quota in quotas}
-    slots = Text(", ").join(tag + f" {by_model[model].quota}" for model, tag in tags.items())
+    if not quotas:
+        return Text.assemble((f"Round {number}", "bold"), f"   {distinct} distinct")
+    given = {quota.model: quota.quota for quota in quotas}
+    slots = Text(", ").join(tag + f" {given.get(model, 0)}" for model, tag in tags.items())
     counts = f"   {sum(quota.samples for quota in quotas)} samples, {distinct} distinct"
     return Text.assemble((f"Round {number}", "bold"), "   quota ", slots, counts)
 
@@ -63,19 +69,22 @@ def _table(
     story: Story, steps: Sequence[AnyRow], labels: dict[int, str], tags: dict[str, Text]
 ) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
-    for header in ("", "after", "by", *(f"ppl {tag}" for tag in tags.values()), "path"):
+    scorers, visited = story.scorers, steps[0].visits is not None
+    measures = [f"ppl {tags[model]}" for model in scorers] or ["step"]
+    for header in ("", "after", "by", *measures, "path", *["visits"] * visited):
         table.add_column(header, no_wrap=True)
     table.add_column("", overflow="fold")
     for step in steps:
-        scores = [story.perplexities[step.candidate_id, model] for model in tags]
+        scores = [story.perplexities[step.candidate_id, model].perplexity for model in scorers]
         mark = "*" if step.chosen else "+" if step.kept else "-"
         remarks = _REPETITIONS.get(step.repetition, "") + (" (finished)" if step.finished else "")
         table.add_row(
             f"{mark} {labels[step.candidate_id]}",
             labels.get(step.parent_id, ""),
-            Text().join(tags[score.model] for score in scores if score.authored),
-            *(f"{score.perplexity:.2f}" for score in scores),
+            Text().join(tags[model] for model in authors_of(step, story.run.generators)),
+            *(f"{score:.2f}" for score in scores or [step.step_score]),
             f"{step.path_score:.3f}",
+            *[str(step.visits)] * visited,
             Text.assemble(printable(step.text.strip()), (remarks, "italic")),
             style="bold" if step.chosen else "" if step.kept else "dim",
         )

@@ -29,7 +29,7 @@ def draw_traces(story: Story, everything: bool) -> Iterator[RenderableType]:
             yield Text.assemble((f"Cluster {number} ", "bold"), bar, f" {len(members)}")
         yield _table(story, members, verdicts, everything)
         yield Text()
-    if story.result:
+    if story.result and not story.exchanges:
         yield Text(printable(f"Votes: {_tally(story.traces) or 'none'}\n"))
 
 
@@ -38,11 +38,15 @@ def _table(
 ) -> Table:
     probed = any(trace.probe_text for trace in story.traces)
     judged = bool(story.judgements) and not probed
+    scored = any(trace.score is not None for trace in story.traces)
+    mixed = len({trace.model for trace in story.traces}) > 1 and len(story.run.generators) > 1
     table = Table(box=None, pad_edge=False, header_style="dim")
     headers = [
         "trace",
         story.run.length_unit,
         "answer",
+        *["model"] * mixed,
+        *["score"] * scored,
         *["probe"] * probed,
         *["verdicts"] * judged,
     ]
@@ -56,6 +60,8 @@ def _table(
             f"{mark} {trace.trace_index}",
             str(trace.tokens),
             printable(_answer(trace)),
+            *[printable(trace.model)] * mixed,
+            *["" if trace.score is None else f"{trace.score:.3f}"] * scored,
             *[printable(trace.probe_answer or "")] * probed,
             *[_verdicts(trace, verdicts[trace.trace_index], everything)] * judged,
             Text.assemble(printable(text), (remark, "italic")),

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from cobeam.cli.options import DEVICE, broker_url, connection_options, open_database, together
+from cobeam.cli.options import broker_url, connection_options, open_database, together
 from cobeam.cli.terminal import note, show_logs
 from cobeam.scheduler.servers import Patience
+from cobeam.scheduler.spec import DEVICE
 from cobeam.worker.options import WorkerOptions
 
 _USUAL = WorkerOptions()

@@ -1,0 +1,1 @@
+"""Compares, verifies and exports stored runs. Nothing here loads a model."""

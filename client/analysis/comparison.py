@@ -1,0 +1,113 @@
+"""Compares runs in pairs, on the problems that each pair shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from random import Random
+from statistics import fmean
+from typing import Any
+
+from sqlalchemy import Connection
+
+from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
+from cobeam.reasoning.errors import InputError
+from cobeam.storage.outcomes import Graded, graded_by_content, trace_marks
+from cobeam.storage.runs import find_run, load_run
+
+LEVEL = 0.05
+COSTS = ("distinct_tokens", "generated_tokens", "judge_tokens", "seconds")
+
+_STOP_BY_THEIR_ANSWERS = ("adaptive-consistency", "esc", "deepconf")
+
+
+class Side:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self.name, self.run_id = name, find_run(connection, name)
+        self.run = load_run(connection, self.run_id)
+        self.graded = graded_by_content(connection, self.run_id)
+        self._connection = connection
+
+    @cached_property
+    def curves(self) -> dict[str, dict[int, float]]:
+        """pass@k and majority@k over all its problems, if its traces are a fair sample."""
+        fair = "traces" in self.run.settings and self.run.method not in _STOP_BY_THEIR_ANSWERS
+        problems = list(trace_marks(self._connection, self.run_id).values()) if fair else []
+        if (most := min(map(len, problems), default=0)) < 2:
+            return {}
+        sizes, random = sorted({*(2**n for n in range(most.bit_length())), most}), Random(0)
+        marks = [[correct for _, correct in traces] for traces in problems]
+        return {
+            "pass_at_k": {k: fmean(pass_at(k, each) for each in marks) for k in sizes},
+            "majority_at_k": {k: fmean(majority_at(k, t, random) for t in problems) for k in sizes},
+        }
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: Side
+    b: Side
+
+    @cached_property
+    def shared(self) -> list[tuple[Graded, Graded]]:
+        return [(own, self.b.graded[k]) for k, own in self.a.graded.items() if k in self.b.graded]
+
+    def flips(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "right": (self.a if a.correct else self.b).name,
+                "wrong": (self.b if a.correct else self.a).name,
+                "right_problem_id": right.problem_id,
+                "wrong_problem_id": wrong.problem_id,
+                "wrong_answer": wrong.answer,
+                "gold": wrong.gold,
+            }
+            for a, b in self.shared
+            if a.correct != b.correct
+            for right, wrong in [(a, b) if a.correct else (b, a)]
+        ]
+
+    def record(self) -> dict[str, Any]:
+        only_a = [a.problem_id for a, b in self.shared if a.correct and not b.correct]
+        only_b = [b.problem_id for a, b in self.shared if b.correct and not a.correct]
+        both, size = sum(a.correct and b.correct for a, b in self.shared), len(self.shared)
+        table = Paired(both, len(only_a), len(only_b), size - both - len(only_a) - len(only_b))
+        low, high = table.interval()
+        record = {
+            "run_a": self.a.name,
+            "run_b": self.b.name,
+            "shared": size,
+            "accuracy_a": (both + len(only_a)) / size,
+            "accuracy_b": (both + len(only_b)) / size,
+            "difference": table.difference,
+            "difference_low": low,
+            "difference_high": high,
+            "p_value": table.p_value(),
+        }
+        for place, (tag, side, ids) in enumerate((("a", self.a, only_a), ("b", self.b, only_b))):
+            own = {cost: fmean(getattr(p[place], cost) for p in self.shared) for cost in COSTS}
+            about = {
+                "right_only_in": ids,
+                "unshared": len(side.graded) - size,
+                "length_unit": side.run.length_unit,
+                "upper_bound": side.run.upper_bound,
+            }
+            record |= {f"{key}_{tag}": value for key, value in (own | about | side.curves).items()}
+        return record
+
+
+def pair_up(connection: Connection, names: Sequence[str]) -> list[Pair]:
+    if len(set(names)) < max(2, len(names)):
+        raise InputError("name at least two runs, each of them once")
+    return [Pair(*sides) for sides in combinations([Side(connection, n) for n in names], 2)]
+
+
+def compare(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
+    """A row for each pair. `difference` is the accuracy of `run_a` minus that of `run_b`."""
+    for pair in pairs:
+        if not pair.shared:
+            raise InputError(f"runs {pair.a.name!r} and {pair.b.name!r} share no graded problem")
+    records = [pair.record() for pair in pairs]
+    for record, corrected in zip(records, holm([r["p_value"] for r in records]), strict=True):
+        record |= {"p_holm": corrected, "within_noise": corrected >= LEVEL}
+    return records

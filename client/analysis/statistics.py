@@ -1,0 +1,82 @@
+"""Statistics of right and wrong answers."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from statistics import fmean
+
+from cobeam.storage.summary import wilson_interval
+
+_SHUFFLES = 100
+
+
+@dataclass(frozen=True)
+class Paired:
+    """How many problems both of two runs got right, only one of them, and neither."""
+
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+
+    @property
+    def size(self) -> int:
+        return self.both + self.only_a + self.only_b + self.neither
+
+    @property
+    def difference(self) -> float:
+        return (self.only_a - self.only_b) / self.size
+
+    def p_value(self) -> float:
+        """McNemar's exact test, two-sided."""
+        from scipy.stats import binomtest  # Slow to import, and most commands do without it.
+
+        flips = self.only_a + self.only_b
+        return float(binomtest(self.only_a, flips).pvalue) if flips else 1.0
+
+    def interval(self) -> tuple[float, float]:
+        """Newcombe's 95% interval, from the two Wilson intervals and the runs' correlation."""
+        size, right_a, right_b = self.size, self.both + self.only_a, self.both + self.only_b
+        spread = math.sqrt(right_a * (size - right_a) * right_b * (size - right_b))
+        excess = self.both * self.neither - self.only_a * self.only_b
+        corrected = max(excess - size / 2, 0) if excess > 0 else excess
+        correlation = corrected / spread if spread else 0
+
+        def margin(first: float, second: float) -> float:
+            return math.sqrt(max(0, first**2 - 2 * correlation * first * second + second**2))
+
+        a, b = right_a / size, right_b / size
+        (low_a, high_a), (low_b, high_b) = (wilson_interval(n, size) for n in (right_a, right_b))
+        return a - b - margin(a - low_a, high_b - b), a - b + margin(high_a - a, b - low_b)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected so that the chance of any false finding among them stays below the level."""
+    corrected, least = [0.0] * len(p_values), 0.0
+    for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        corrected[place] = least = min(1.0, max(least, (len(p_values) - rank) * p_values[place]))
+    return corrected
+
+
+def pass_at(k: int, marks: Sequence[bool]) -> float:
+    """The chance that k of these traces, drawn without replacement, include a right one."""
+    return 1 - math.comb(len(marks) - sum(marks), k) / math.comb(len(marks), k)
+
+
+def majority_at(k: int, traces: Sequence[tuple[int | None, bool]], random: Random) -> float:
+    """The chance that a vote of k of these traces is right, from seeded draws. Ties are split."""
+    right = {group for group, correct in traces if correct}
+    if len({group for group, _ in traces}) == 1 or not right:
+        return float(bool(right))
+    if k == 1:
+        return fmean(correct for _, correct in traces)
+
+    def chance(drawn: Sequence[tuple[int | None, bool]]) -> float:
+        votes = Counter(group for group, _ in drawn if group is not None)
+        most = max(votes.values(), default=0)
+        return fmean([group in right for group in votes if votes[group] == most] or [0])
+
+    draws = _SHUFFLES if k < len(traces) else 1
+    return fmean(chance(random.sample(traces, k)) for _ in range(draws))

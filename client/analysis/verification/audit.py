@@ -1,0 +1,51 @@
+"""Compares one problem's stored values with those that follow from its other rows."""
+
+import math
+import reprlib
+from collections import Counter
+
+from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.task import Task
+from cobeam.storage.story import AnyRow, Story
+from cobeam.worker.grader import Grader
+
+_KEYS = {
+    "v_candidates": ("round", "candidate_id"),
+    "v_quotas": ("round", "model"),
+    "v_traces": ("trace_index",),
+    "v_judgements": ("trace_index", "other_index"),
+}
+
+
+class Disagreement(Exception):
+    pass
+
+
+class Audit:
+    def __init__(self, story: Story, result: AnyRow, grader: Grader, checked: Counter[str]) -> None:
+        self.story, self.result, self._checked = story, result, checked
+        run, job = story.run, story.job
+        prompt, equivalent = Prompt(run.template), grader.lenient(job.kind)
+        self.task = Task(
+            job.problem_id, job.question, prompt, (), equivalent, run.seed, job.kind, job.choices
+        )
+
+    def expect(self, view: str, row: AnyRow, **due: object) -> None:
+        for column, value in due.items():
+            stored = getattr(row, column)
+            if isinstance(value, float) and isinstance(stored, float):
+                same = math.isclose(stored, value, rel_tol=1e-9)
+            else:
+                same = stored == value
+            if not same:
+                found, wanted = reprlib.repr(stored), reprlib.repr(value)
+                raise self.fault(
+                    view, f"{column} is {found}, but the other rows give {wanted}", row
+                )
+            self._checked[f"{view}.{column}"] += 1
+
+    def fault(self, view: str, cause: str, row: AnyRow | None = None) -> Disagreement:
+        keys = [f"{key} {getattr(row, key)}" for key in _KEYS.get(view, ()) if row]
+        return Disagreement(
+            ", ".join([view, f"problem {self.task.problem_id}", *keys]) + f": {cause}"
+        )

@@ -1,0 +1,89 @@
+"""`cobeam compare`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+from rich.console import RenderableType
+from rich.text import Text
+
+from cobeam.analysis import comparison
+from cobeam.cli.options import connection_options, format_option, open_database
+from cobeam.cli.results import UPPER_BOUND
+from cobeam.cli.rows import print_records, records_table
+from cobeam.cli.terminal import console, note, printable
+
+_FLIPS_SHOWN = 12
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True)
+@click.option("--flips", is_flag=True, help="A row for each problem that only one run got right.")
+@format_option
+@connection_options
+def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
+    """Compare RUNS in pairs, on the problems that they share."""
+    with open_database().read() as connection:
+        pairs = comparison.pair_up(connection, runs)
+        records = comparison.compare(pairs)
+    if flips or form != "table":
+        print_records([f for pair in pairs for f in pair.flips()] if flips else records, form)
+        for caveat in dict.fromkeys(each for record in records for each in _caveats(record)):
+            note(caveat)
+        return
+    screen = console()
+    for record in records:
+        for part in _draw(record, corrected=len(records) > 1):
+            screen.print(part)
+    curves = [
+        {"run": side.name, "measure": measure.replace("_at_", "@")}
+        | {f"k={k}": f"{share:.1%}" for k, share in curve.items()}
+        for side in {side.name: side for pair in pairs for side in (pair.a, pair.b)}.values()
+        for measure, curve in side.curves.items()
+    ]
+    print_records(curves, form)
+
+
+def _draw(record: Mapping[str, Any], *, corrected: bool) -> Iterator[RenderableType]:
+    def line(layout: str, style: str = "") -> Text:
+        return Text(printable(layout.format_map(record)), style)
+
+    yield line("{run_a} against {run_b}, on {shared:,} shared problems", "bold")
+    yield records_table(
+        [
+            {"run": record[f"run_{tag}"], "accuracy": f"{record[f'accuracy_{tag}']:.1%}"}
+            | {
+                f"{cost} a problem".replace("_tokens", ""): round(record[f"{cost}_{tag}"], 1)
+                for cost in comparison.COSTS
+            }
+            for tag in "ab"
+        ]
+    )
+    holm = ", Holm-corrected {p_holm:.3g}" * corrected
+    interval = "95% paired interval {difference_low:+.1%} to {difference_high:+.1%}"
+    yield line("difference {difference:+.1%}, " + interval + "; p_value {p_value:.3g}" + holm)
+    if record["within_noise"]:
+        yield line("The difference is within noise.", "bold yellow")
+    else:
+        better = "{run_a}" if record["difference"] > 0 else "{run_b}"
+        yield line(better + " is more accurate, beyond noise.", "bold green")
+    for tag in "ab":
+        if ids := record[f"right_only_in_{tag}"]:
+            listed = ", ".join(ids[:_FLIPS_SHOWN]) + ", … (--flips)" * (len(ids) > _FLIPS_SHOWN)
+            yield Text(printable(f"{len(ids)} right only in {record[f'run_{tag}']}: {listed}"))
+    for caveat in _caveats(record):
+        yield Text(printable(caveat), "yellow")
+    yield Text()
+
+
+def _caveats(record: Mapping[str, Any]) -> Iterator[str]:
+    if record["unshared_a"] or record["unshared_b"]:
+        yield (
+            "The runs cover different problems: {unshared_a:,} graded only in {run_a} and "
+            "{unshared_b:,} only in {run_b} are left out."
+        ).format_map(record)
+    for tag in "ab":
+        if record[f"upper_bound_{tag}"]:
+            yield f"{record[f'run_{tag}']} is an upper bound: {UPPER_BOUND}."
+        if record[f"length_unit_{tag}"] == "words":
+            yield f"The lengths of {record[f'run_{tag}']} are in words, not tokens."

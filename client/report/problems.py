@@ -1,0 +1,73 @@
+"""What the page knows about each problem."""
+
+import base64
+import gzip
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from cobeam.report.mathematics import with_mathematics
+from cobeam.storage.story import AnyRow, Story, authors_of
+
+
+def describe_problem(story: Story) -> dict[str, Any]:
+    """Its line in the list."""
+    job, result = story.job, story.result
+    return {
+        "id": job.problem_id,
+        "question": job.question,
+        "gold": job.gold,
+        "answer": result and result.answer,
+        "verdict": result.verdict if result else job.state,
+        "truncated": bool(result and result.truncated),
+    }
+
+
+def pack_trail(story: Story, models: Sequence[str]) -> str:
+    """Compressed by itself, so that the page unpacks only the problems that are opened."""
+    verdicts, scorers = defaultdict(list), story.scorers
+    for row in story.judgements:
+        verdicts[row.trace_index].append([row.other_index, row.probability, bool(row.same)])
+
+    def step(row: AnyRow) -> dict[str, Any]:
+        return _pick(row, "round", "kept", "chosen", "finished", "repetition", "visits") | {
+            "id": row.candidate_id,
+            "parent": row.parent_id,
+            "text": with_mathematics(row.text.strip()),
+            "authors": [models.index(model) for model in authors_of(row, story.run.generators)],
+            "scores": [f"{row.step_score:.2f}", f"{row.path_score:.3f}"],
+            "perplexities": [
+                [models.index(model), f"{found.perplexity:.2f}"]
+                for model in scorers
+                if (found := story.perplexities.get((row.candidate_id, model)))
+            ],
+        }
+
+    def trace(row: AnyRow) -> dict[str, Any]:
+        columns = ("model", "tokens", "finished", "stopped", "answer", "final_answer", "correct")
+        columns_of_pruning = ("cluster", "fell_back", "probe_answer", "vote_weight", "score")
+        return _pick(row, "trace_index", *columns, *columns_of_pruning) | {
+            "text": with_mathematics(row.text.strip()),
+            "verdicts": verdicts[row.trace_index],
+        }
+
+    trail = {
+        "question": with_mathematics(story.job.question),
+        "output": with_mathematics(story.result.output.strip()) if story.result else None,
+        "error": story.job.error,
+        "unit": story.run.length_unit,
+        "upper_bound": story.run.upper_bound,
+        "steps": list(map(step, story.candidates)),
+        "quotas": [[row.round, models.index(row.model), row.quota] for row in story.quotas],
+        "traces": list(map(trace, story.traces)),
+        "exchanges": [
+            _pick(e, "round", "role", "model", "request", "reply") for e in story.exchanges
+        ],
+    }
+    packed = gzip.compress(json.dumps(trail, separators=(",", ":")).encode(), 6, mtime=0)
+    return base64.b64encode(packed).decode()
+
+
+def _pick(row: AnyRow, *columns: str) -> dict[str, Any]:
+    return {column: getattr(row, column) for column in columns}
