@@ -223,7 +223,7 @@ def test_a_cancelled_call_leaves_the_engine():
 
     with engine_for(eos_token_id=None) as engine, lend(engine, PREAMBLE) as model:
         asyncio.run(give_up(model))
-        wait_until(lambda: not engine.runners["m"].busy)
+        wait_until(lambda: not engine.runners["m"].backlog)
         assert cost(model).computed_tokens < 900
 
 

@@ -1,23 +1,40 @@
-"""Speeds up a model's linear layers on a CPU."""
+"""Lays a model's weights out for oneDNN once, instead of at every multiplication."""
 
 import torch
 from torch import Tensor, nn
 
-_MOST_ROWS = 512
+# Some architectures read the weights of other layers, such as routers, without calling them.
+_ONLY_CALLED = {
+    *("q_proj", "k_proj", "v_proj", "qkv_proj", "o_proj", "lm_head"),
+    *("gate_proj", "up_proj", "down_proj", "input_linear", "output_linear"),
+}
+_USUAL_ROWS = 64
 
 
-class WeightFirstLinear(nn.Linear):
-    """With the weights on the left, BLAS is up to twice as fast on a few dozen rows."""
-
+class PackedLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        rows = input.flatten(end_dim=-2)
-        if not 1 < len(rows) <= _MOST_ROWS:
-            return super().forward(input)
-        output = (self.weight @ rows.T).T.contiguous().view(*input.shape[:-1], -1)
-        return output if self.bias is None else output.add_(self.bias)
+        if not input.numel():  # A pass that reads no logits.
+            return input.new_empty(*input.shape[:-1], self.out_features)
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(
+            input, self.weight, self.bias, "none", [], ""
+        )
+        return output
 
 
-def tune_linear_layers(model: nn.Module) -> None:
-    for layer in model.modules():
-        if type(layer) is nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
-            layer.__class__ = WeightFirstLinear
+def pack_linear_layers(model: nn.Module) -> None:
+    """In place, and only on an x86 CPU. A head that shares the embeddings gets its own copy."""
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        return
+    for name, layer in model.named_modules():
+        plain = type(layer) is nn.Linear and name.rpartition(".")[2] in _ONLY_CALLED
+        if plain and _can_pack(layer.weight):
+            packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
+            layer.weight, layer.__class__ = nn.Parameter(packed, requires_grad=False), PackedLinear
+
+
+def _can_pack(weight: Tensor) -> bool:
+    if not (weight.is_cpu and torch.backends.mkldnn.is_available()):
+        return False
+    if weight.dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return weight.dtype == torch.float32

@@ -9,6 +9,8 @@ import torch
 
 from cobeam.worker.engine.requests import Runner
 
+_PATIENCE = 16  # Passes that a runner sits out beside one with twice its backlog.
+
 
 class DeviceLoop:
     def __init__(self, runners: Sequence[Runner]) -> None:
@@ -41,13 +43,20 @@ class DeviceLoop:
 
     @torch.inference_mode()
     def _serve(self) -> None:
+        """A thin pass costs almost as much as a full one, so the fullest runner goes first.
+
+        One that is passed over keeps its claim and adds to it, so none waits for ever.
+        """
+        claims = dict.fromkeys(self._runners, 0)
         while True:
-            for runner in self._runners:
-                while not self._inbox.empty() or not any(each.busy for each in self._runners):
-                    if (action := self._inbox.get()) is None:
-                        return
-                    action()
-                if runner.busy:
-                    self._step_started = time.monotonic()
-                    runner.step()
-                    self._step_started = None
+            while not self._inbox.empty() or not any(runner.backlog for runner in claims):
+                if (action := self._inbox.get()) is None:
+                    return
+                action()
+            backlogs = {runner: backlog for runner in claims if (backlog := runner.backlog)}
+            due = max(backlogs, key=lambda runner: _PATIENCE * backlogs[runner] + claims[runner])
+            for runner, backlog in backlogs.items():
+                claims[runner] = 0 if runner is due else claims[runner] + backlog
+            self._step_started = time.monotonic()
+            due.step()
+            self._step_started = None

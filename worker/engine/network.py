@@ -7,7 +7,7 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import caps_attention
 from cobeam.worker.engine.devices import step_tokens
-from cobeam.worker.engine.linear import tune_linear_layers
+from cobeam.worker.engine.linear import pack_linear_layers
 from cobeam.worker.engine.parity import assess
 from cobeam.worker.engine.plain_runner import PlainRunner
 from cobeam.worker.engine.requests import Runner
@@ -21,7 +21,6 @@ class Network:
     def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
         self.name = name
         self.model = model.eval()
-        tune_linear_layers(model)
         self.context = context
         self.devices = {parameter.device for parameter in model.parameters()}
         self.vocabulary = Vocabulary(tokenizer)
@@ -34,6 +33,8 @@ class Network:
         if self.fitness.obstacle:
             log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
             model.set_attn_implementation(native)
+        else:
+            pack_linear_layers(model)
 
     @property
     def path(self) -> str:

@@ -38,7 +38,7 @@ def assess(model: PreTrainedModel, vocabulary: Vocabulary) -> Fitness:
     runner = TreeRunner(model, capacity=512, step_tokens=_STEP_TOKENS)
     requests = [Scoring(Account(), tokens, start=1) for tokens in sequences]
     runner.add(requests)
-    while runner.busy:
+    while runner.backlog:
         runner.step()
     for request in requests:
         if error := request.done.exception():

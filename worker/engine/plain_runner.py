@@ -30,8 +30,8 @@ class PlainRunner:
         self._passes: Iterator[None] = iter(())
 
     @property
-    def busy(self) -> bool:
-        return bool(self._waiting or self._cohort)
+    def backlog(self) -> int:
+        return len(self._cohort) or min(len(self._waiting), self._limit.size)
 
     def add(self, requests: Iterable[Request]) -> None:
         self._waiting.extend(requests)

@@ -26,6 +26,11 @@ class Request:
     start: int  # Tokens from here on are the ones generated or scored.
     done: Future[None] = field(default_factory=Future, kw_only=True)
 
+    @property
+    def backlog(self) -> int:
+        """The tokens that it can put into one pass, if its prefix is cached."""
+        return 1
+
     def finish(self, error: BaseException | None = None) -> None:
         with suppress(InvalidStateError):  # Another thread may cancel at any moment.
             if error:
@@ -37,6 +42,10 @@ class Request:
 @dataclass(eq=False)
 class Scoring(Request):
     log_probs: list[float] = field(default_factory=list)
+
+    @property
+    def backlog(self) -> int:
+        return len(self.tokens) - self.start
 
 
 class Pick(NamedTuple):
@@ -71,7 +80,8 @@ class Runner(Protocol):
     """Serves requests on one model. Only its device's loop may call it."""
 
     @property
-    def busy(self) -> bool: ...
+    def backlog(self) -> int:
+        """About how many tokens its next pass would take; 0 only if it has nothing to do."""
 
     def add(self, requests: Iterable[Request]) -> None: ...
 

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, islice
 from typing import cast
 
 import numpy as np
@@ -37,8 +38,9 @@ class TreeRunner:
         self._running: dict[Request, Branch] = {}  # Oldest first.
 
     @property
-    def busy(self) -> bool:
-        return bool(self._waiting or self._running)
+    def backlog(self) -> int:
+        tokens = (request.backlog for request in chain(self._waiting, self._running))
+        return min(sum(islice(tokens, self._limit.size)), self._limit.size)
 
     def add(self, requests: Iterable[Request]) -> None:
         self._waiting.extend(requests)

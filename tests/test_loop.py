@@ -1,0 +1,48 @@
+"""The order in which runners on one device get their passes, and the packing of weights."""
+
+from contextlib import closing
+
+import pytest
+import torch
+
+from cobeam.worker.engine.linear import pack_linear_layers
+from cobeam.worker.engine.loop import DeviceLoop
+from tests import tiny
+from tests.servers import wait_until
+
+
+class Runner:
+    def __init__(self, size, order):
+        self.size, self.order, self.passes = size, order, 0
+
+    @property
+    def backlog(self):
+        return self.size if self.passes else 0
+
+    def step(self):
+        self.passes -= 1
+        self.order.append(self.size)
+
+
+def test_the_fullest_runner_goes_first_and_none_starves():
+    order = []
+    thin, full = Runner(8, order), Runner(16, order)
+
+    def give_work():
+        thin.passes, full.passes = 2, 100
+
+    with closing(DeviceLoop([thin, full])) as loop:
+        loop.call(give_work)
+        wait_until(lambda: len(order) == 102)
+    assert order[:34] == ([16] * 16 + [8]) * 2
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1)])
+@torch.inference_mode()
+def test_packed_weights_give_the_same_logits(dtype, error):
+    model = tiny.build("llama", "bytes", attention_bias=True)[0].to(dtype)
+    tokens = torch.arange(3, 40)[None]
+    expected = model(tokens).logits
+    pack_linear_layers(model)
+    assert (model(tokens).logits - expected).abs().max() <= error * expected.abs().max()
+    assert model(tokens, logits_to_keep=tokens[0, :0]).logits.shape[1] == 0
