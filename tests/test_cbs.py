@@ -181,3 +181,13 @@ def test_the_quota_draw_is_multinomial_in_the_softmax_of_credit_over_temperature
 
 def test_a_tiny_quota_temperature_does_not_overflow():
     assert draw_quotas({"a": 4, "b": 3}, 8, 1e-9, seed=0) == {"a": 8, "b": 0}
+
+
+def test_seeds_do_not_depend_on_where_a_model_is_kept():
+    def seeds(name):
+        model = ScriptedModel(name, {"": ["Step 1: The final answer is 8."]})
+        for method in ("cbs", "self-consistency"):
+            solve(method, [model])
+        return [sampling.seed for sampling in model.samplings]
+
+    assert seeds("models/m") == seeds("vllm:m@http://gpu1:8000")

@@ -37,15 +37,15 @@ class MoaSettings(SamplingSettings):
 async def solve(task: Task, settings: MoaSettings) -> Outcome:
     marker = task.prompt.question_marker
 
-    async def answer(model: Model, layer: int, request: str) -> Passage:
-        seed, stops = task.seed(layer, model.name), solution_stops(marker)
+    async def answer(model: Model, layer: int, place: int, request: str) -> Passage:
+        seed, stops = task.seed(layer, place), solution_stops(marker)
         sampling = Sampling(settings.max_tokens, settings.temperature, settings.top_p, seed, stops)
         (sample,) = await model.generate(task.prompt.render(request), [sampling])
         return cut_solution(sample, marker)
 
     request = task.question
     for layer in range(1, settings.layers + 1):
-        answers = await gather(*(answer(model, layer, request) for model in task.models))
+        answers = await gather(*(answer(m, layer, n, request) for n, m in enumerate(task.models)))
         for model, each in zip(task.models, answers, strict=True):
             task.trail.append(Exchange(layer, "proposer", model.name, request, each.text))
         listing = "\n".join(f"Attempt {n}:\n{a.text.strip()}" for n, a in enumerate(answers, 1))
@@ -53,6 +53,6 @@ async def solve(task: Task, settings: MoaSettings) -> Outcome:
         request = fill(template, question=task.question, answers=listing)
 
     aggregator, layer = task.cast.aggregator or task.models[0], settings.layers + 1
-    last = await answer(aggregator, layer, request)
+    last = await answer(aggregator, layer, 0, request)
     task.trail.append(Exchange(layer, "aggregator", aggregator.name, request, last.text))
     return Outcome(last.text, task.answer_in(last.text, not last.finished), not last.finished)

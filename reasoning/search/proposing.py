@@ -22,7 +22,7 @@ async def propose(
                 min(settings.max_step_tokens, settings.max_tokens - paths[slot].tokens),
                 settings.temperature,
                 settings.top_p,
-                task.seed(turn, slot, model.name, index),
+                task.seed(turn, slot, task.models.index(model), index),
                 step_stops(marker),
             )
             for index in range(quotas[model.name])

@@ -34,7 +34,7 @@ class LiveTraces(TraceSource):
         samplings = [
             replace(
                 self._sampling,
-                seed=self._task.seed(self._model.name, index),
+                seed=self._task.seed("trace", index),
                 halt=halt,
                 resume=resumed.get(index),
             )
