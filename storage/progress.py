@@ -67,8 +67,16 @@ def _pace(connection: Connection, run_id: int, running: int, waiting: int) -> tu
         .limit(_RECENT_JOBS)
         .subquery()
     )
-    usual, tokens = connection.execute(select(*map(func.avg, recent.c))).one()
-    ages = select(Now() - Job.started_at).where(Job.state == State.RUNNING, Job.run_id == run_id)
-    unfinished = sum(max(usual - age, 0.1 * usual) for age in connection.scalars(ages))
-    rate = running * float(tokens) / max(usual, 1e-3)
+    count, seconds, tokens = connection.execute(
+        select(func.count(), *map(func.sum, recent.c))
+    ).one()
+    running_for = select(Now() - Job.started_at).where(
+        Job.state == State.RUNNING, Job.run_id == run_id
+    )
+    ages = list(connection.scalars(running_for))
+    # Short problems end first, so those that have outlasted them count too, at their age so far.
+    overdue = [age for age in ages if age > seconds / count]
+    usual = (seconds + sum(overdue)) / (count + len(overdue))
+    unfinished = sum(max(usual - age, 0.25 * usual) for age in ages)
+    rate = running * float(tokens) / max(seconds, 1e-3)
     return round((unfinished + waiting * usual) / running), round(rate)

@@ -84,3 +84,17 @@ def test_the_eta_follows_from_how_long_problems_took(database):
         progress = run_progress(connection, held.run_id)
     assert (progress.done, progress.running, progress.waiting) == (1, 2, 4)
     assert progress.eta_seconds == pytest.approx(6 * 10_000 / 2, rel=0.01)
+
+
+def test_the_eta_counts_problems_that_have_outlasted_the_finished_ones(database):
+    quick, slow, *_ = create_run(database, size=12)
+    finish(database, claim(database, quick))
+    run_id = claim(database, slow).run_id
+    with database.write() as connection:
+        for job, seconds in ((quick, 1000), (slow, 3000)):
+            connection.execute(
+                text(f"UPDATE jobs SET started_at = started_at - {seconds} WHERE id = {job}")
+            )
+        progress = run_progress(connection, run_id)
+    # Ten wait at 2,000 s each, and the slow one is given another quarter of that.
+    assert progress.eta_seconds == pytest.approx(20_500, rel=0.01)
