@@ -27,4 +27,4 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p cobeam
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from threading import Thread
 from typing import Any, TypeVar
 
-import httpx
+import httpx2
 import tenacity
 
 from cobeam.reasoning.errors import OutageError, first_line
@@ -41,11 +41,11 @@ class Link:
         self.url = address.url
         self._key, self._patience = address.key, patience
         self._slots = asyncio.Semaphore(patience.concurrency)
-        self._client = httpx.AsyncClient(
+        self._client = httpx2.AsyncClient(
             base_url=address.url,
             headers={"Authorization": f"Bearer {address.key}"} if address.key else {},
-            timeout=httpx.Timeout(patience.seconds, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            timeout=httpx2.Timeout(patience.seconds, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
         )
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, name="link", daemon=True)
@@ -85,10 +85,10 @@ class Link:
                 reply = await self._client.request(
                     "GET" if body is None else "POST", path, json=body
                 )
-        except httpx.ReadTimeout:
+        except httpx2.ReadTimeout:
             waited = f"{self._patience.seconds:g} s"
             raise _MayPassError(f"{self.url} did not reply within {waited}") from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise OutageError(
                 f"cannot reach {self.url}: {self._redact(first_line(error))}"
             ) from None
