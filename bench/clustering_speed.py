@@ -1,6 +1,6 @@
 """Time the clustering of 512 paused traces of 500 words, apart from the judge.
 
-python bench/clustering_speed.py
+python -m bench.clustering_speed
 """
 
 import asyncio

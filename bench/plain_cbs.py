@@ -1,6 +1,6 @@
 """Time CBS the plain way: batched `generate`, then one forward per candidate and model.
 
-    python bench/plain_cbs.py GSM8K_TEST.jsonl > plain.json
+    python -m bench.plain_cbs GSM8K_TEST.jsonl > plain.json
 
 The search is cobeam's own `cbs`; only the models behind it differ.
 """
@@ -16,13 +16,13 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from bench.commands import MODELS
 from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Round
-
-MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "ibm-granite/granite-4.0-350m")
+from cobeam.worker.engine.devices import default_dtype
 
 
 class PlainModel:
@@ -87,7 +87,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--problems", type=int, default=2)
-    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--dtype", default=default_dtype(torch.device("cpu")))
     parser.add_argument("--max-steps", type=int, default=8)
     args = parser.parse_args()
 

@@ -1,6 +1,6 @@
 """Compare the trails of two CBS runs in one SQLite file, such as `--in-flight` 1 and 8.
 
-python bench/same_trail.py cobeam.db RUN RUN
+python -m bench.same_trail cobeam.db RUN RUN
 """
 
 import sqlite3

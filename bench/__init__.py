@@ -1,0 +1,1 @@
+"""Measurements. Run each from the checkout, as `python -m bench.NAME`, with nothing beside it."""

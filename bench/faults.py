@@ -1,0 +1,42 @@
+"""Put 5,000 searches on scripted models through every fault, and compare them with a calm run."""
+
+import argparse
+from contextlib import closing
+
+from bench.commands import scratch_folder
+from tests import faults, servers
+from tests.scripted_server import scripted_server
+from tests.stored import count
+
+
+def check(label, database, jobs, expected):
+    results, same = count(database, view="v_results"), faults.trails(database, "night") == expected
+    print(
+        f"{label}: {results} results of {jobs} jobs, {count(database, 'attempt > 1')} taken up "
+        f"again, {count(database, 'errors > 0')} with errors; trails identical: {same}"
+    )
+    if results != jobs or not same:
+        raise SystemExit(1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=5, help="Each has every kind of fault.")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+
+    with scratch_folder(), scripted_server() as server:
+        run, expected = faults.write_inputs(server, args.jobs)
+        with servers.postgresql_server(durable=True) as postgresql, servers.redis_server() as redis:
+            cluster = faults.disturb_cluster(
+                run, args.jobs, postgresql, redis, args.rounds, args.seed
+            )
+            with closing(cluster):
+                check("cluster", cluster, args.jobs, expected)
+        with closing(faults.disturb_embedded(run, args.jobs, 3 * args.rounds, args.seed)) as own:
+            check("embedded", own, args.jobs, expected)
+
+
+if __name__ == "__main__":
+    main()

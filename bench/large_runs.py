@@ -1,0 +1,80 @@
+"""Time `status` and `results` on 1,000,000 candidates, and a report of 1,319 full trails."""
+
+import asyncio
+import time
+from contextlib import closing
+from itertools import cycle
+from pathlib import Path
+from random import Random
+
+from playwright.sync_api import sync_playwright
+
+from bench.commands import measure, scratch_folder
+from cobeam.reasoning.methods import cbs
+from cobeam.reasoning.models import Completion, Likelihood
+from cobeam.reasoning.task import Task
+from cobeam.storage.database import Database
+from tests import servers, stored
+from tests.scripted import PROMPT
+
+QUESTION = "A bakery sells 70 of its 108 rolls before noon and 25 after noon. " * 4
+SETTINGS = cbs.CbsSettings(max_steps=6)
+CANDIDATES = SETTINGS.max_steps * SETTINGS.candidates_per_round
+
+
+class Rambler:
+    """No two of its steps are alike and none is final, so every round is full."""
+
+    def __init__(self, name):
+        self.name = name
+
+    async def generate(self, prefix, samplings):
+        words = (Random(each.seed).choices(QUESTION.split(), k=20) for each in samplings)
+        return [Completion(f"Step: {' '.join(each)}\nStep", 24, "stop") for each in words]
+
+    async def score(self, prefix, texts):
+        return [Likelihood(24, -40 * Random(self.name + text).random()) for text in texts]
+
+    def retain(self, prefixes):
+        """It has no cache."""
+
+
+def fill(url, name, size):
+    models, searches = [Rambler(member.name) for member in stored.MEMBERS], []
+    for seed in range(50):
+        task = Task("p", QUESTION, PROMPT, models, None, seed)
+        searches.append((asyncio.run(cbs.solve(task, SETTINGS)), task.trail))
+    with closing(Database(url)) as database:
+        job_ids = stored.create_run(database, name, size, question=QUESTION)
+        for job_id, search in zip(job_ids, cycle(searches)):
+            stored.finish(database, stored.claim(database, job_id), "wrong", *search)
+        print(f"{name}: {stored.count(database, f'run = {name!r}', 'v_candidates'):,} candidates")
+
+
+def query(label, url):
+    fill(url, "million", -(-1_000_000 // CANDIDATES))
+    for command in ("status", "results"):
+        print(f"{label}, {command}: {measure(command, 'million', f'--db={url}')}")
+
+
+def report():
+    fill("sqlite:///report.db", "full", 1319)
+    usage, file = measure("report", "full", "--db=sqlite:///report.db"), Path("report.html")
+    print(f"report: {usage}; the file has {file.stat().st_size / 1e6:.0f} MB")
+    with sync_playwright() as playwright:
+        chromium = servers.find_binary("chromium", "chromium")
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        started = time.perf_counter()
+        page.goto(file.absolute().as_uri())
+        page.fill("#search", "1318")
+        page.click("#list .problem")
+        page.wait_for_selector(".step")
+        print(f"opening it, searching and showing a tree: {time.perf_counter() - started:.1f} s")
+
+
+if __name__ == "__main__":
+    with scratch_folder():
+        report()
+        query("SQLite", "sqlite:///cobeam.db")
+        with servers.postgresql_server() as postgresql:
+            query("PostgreSQL", f"{postgresql.url}/postgres")
