@@ -1,5 +1,6 @@
 """`cobeam traces import`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -32,4 +33,6 @@ def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
     database = open_database()
     run_id = import_traces(database, file, name, layout)
     print_status(database, {name: run_id}, form)
-    note(f"Replay them with: cobeam run --traces-from {name} --method self-consistency")
+    note(
+        f"Replay them with: cobeam run --traces-from {shlex.quote(name)} --method self-consistency"
+    )

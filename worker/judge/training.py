@@ -12,7 +12,7 @@ from transformers import (
     AutoTokenizer,
     get_linear_schedule_with_warmup,
 )
-from transformers.utils.logging import set_verbosity_error
+from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.cards import TRAINED_ON
@@ -107,6 +107,7 @@ def _batches(examples: list[Example], size: int, random: Random) -> list[list[Ex
 def _untrained(recipe: Recipe) -> Classifier:
     device = resolve_device(recipe.device)
     set_verbosity_error()  # It would warn that the new head is untrained.
+    disable_progress_bar()  # Training has a bar of its own.
     with loading(recipe.base):
         tokenizer = AutoTokenizer.from_pretrained(recipe.base, trust_remote_code=False)
         model = AutoModelForSequenceClassification.from_pretrained(
