@@ -6,7 +6,7 @@ from cobeam.reasoning.answers import Kind
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 
 _FEW_SHOT: dict[Kind, dict[str, object]] = {
-    "number": {"prompt": "arithmetic", "pause_tokens": 40},
+    "number": {"prompt": "arithmetic", "pause_tokens": 20},
     "math": {
         "prompt": "math",
         "max_tokens": 1024,
