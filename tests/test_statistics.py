@@ -3,7 +3,7 @@ from random import Random
 from statistics import fmean
 
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, hypergeom
 
 from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
 
@@ -47,5 +47,6 @@ def test_majority_at_k_splits_ties_and_lets_unparsed_answers_abstain():
     right, wrong, unparsed = (0, True), (1, False), (None, False)
     assert majority_at(4, [right, wrong, unparsed, unparsed], Random(0)) == 0.5
     # Of the 10 sets of three, 7 have at least two of the three right traces.
-    found = [majority_at(3, [right] * 3 + [wrong] * 2, Random(seed)) for seed in range(20)]
-    assert fmean(found) == pytest.approx(0.7, abs=0.03)
+    assert majority_at(3, [right] * 3 + [wrong] * 2, Random(0)) == pytest.approx(0.7)
+    drawn = [majority_at(5, [right] * 12 + [wrong] * 8, Random(seed)) for seed in range(20)]
+    assert fmean(drawn) == pytest.approx(hypergeom.sf(2, 20, 12, 5), abs=0.03)

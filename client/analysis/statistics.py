@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from random import Random
 from statistics import fmean
 
 from cobeam.storage.summary import wilson_interval
 
-_SHUFFLES = 100
+_DRAWS = 128
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,16 @@ def pass_at(k: int, marks: Sequence[bool]) -> float:
 
 
 def majority_at(k: int, traces: Sequence[tuple[int | None, bool]], random: Random) -> float:
-    """The chance that a vote of k of these traces is right, from seeded draws. Ties are split."""
+    """The chance that a vote of k of these traces is right. Ties are split."""
     right = {group for group, correct in traces if correct}
     if len({group for group, _ in traces}) == 1 or not right:
         return float(bool(right))
-    if k == 1:
-        return fmean(correct for _, correct in traces)
 
     def chance(drawn: Sequence[tuple[int | None, bool]]) -> float:
         votes = Counter(group for group, _ in drawn if group is not None)
         most = max(votes.values(), default=0)
         return fmean([group in right for group in votes if votes[group] == most] or [0])
 
-    draws = _SHUFFLES if k < len(traces) else 1
-    return fmean(chance(random.sample(traces, k)) for _ in range(draws))
+    if k == 1 or math.comb(len(traces), k) <= _DRAWS:
+        return fmean(map(chance, combinations(traces, k)))
+    return fmean(chance(random.sample(traces, k)) for _ in range(_DRAWS))

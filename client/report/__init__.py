@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import combinations
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
@@ -37,6 +38,7 @@ def render_report(connection: Connection, names: Sequence[str]) -> Iterator[str]
     environment.filters["percent"] = lambda share: "" if share is None else f"{share:.1%}"
     return environment.get_template("report.html").generate(
         runs=summaries,
+        datasets=[Path(side.run.dataset).name for side in sides],  # A report gets passed around.
         curves={side.name: side.curves for side in sides if side.curves},
         comparisons=compare(pairs),
         scatter=scatter(summaries),

@@ -49,6 +49,7 @@ def pack_trail(story: Story, models: Sequence[str]) -> str:
         columns_of_pruning = ("cluster", "fell_back", "probe_answer", "vote_weight", "score")
         return _pick(row, "trace_index", *columns, *columns_of_pruning) | {
             "text": with_mathematics(row.text.strip()),
+            "last_line": row.text.strip().rpartition("\n")[2][:200],
             "verdicts": verdicts[row.trace_index],
         }
 

@@ -53,7 +53,7 @@ function drawTree(trail) {
       text(step.text),
       make("footer", "", perplexities.length ? perplexities : make("span", "", `step ${stepScore}`),
         flag(REPETITIONS[step.repetition]), step.visits && make("span", "", `${step.visits} visits`),
-        make("span", "", `${step.finished ? "finished, " : ""}path ${pathScore}`)));
+        make("span", "", `${step.finished ? "final" : "path"} ${pathScore}`)));
     element.onmouseenter = () => cards.get(step.parent)?.classList.add("parent");
     element.onmouseleave = () => cards.get(step.parent)?.classList.remove("parent");
     cards.set(step.id, element);
@@ -105,13 +105,14 @@ function drawTrace(trace, unit) {
     answer ?? " ",
     trace.probe_answer && `probe ${trace.probe_answer}`,
     trace.score !== null && `score ${trace.score.toFixed(3)}`,
-    trace.verdicts.length && `${same} of ${trace.verdicts.length} same`,
+    !trace.probe_answer && trace.verdicts.length && `${same} of ${trace.verdicts.length} same`,
   ];
   const summary = [
     make("b", "", `Trace ${trace.trace_index}`),
     ...cells.map((cell) => cell && make("span", "", cell)),
     flag(trace.fell_back && "fell back"),
     trace.correct !== null && badge(trace.correct ? "correct" : "wrong"),
+    make("span", "faint", trace.last_line),
   ];
   const verdicts = trace.verdicts.map(([other, chance, agrees]) =>
     `${agrees ? "same as" : "unlike"} ${other} (${chance.toFixed(2)})`);
@@ -165,7 +166,7 @@ function drawList(most = PAGE) {
     [p.id, p.question, p.answer, p.gold].some((value) => value?.toLowerCase().includes(words)));
   const buttons = found.slice(0, most).map(([number, problem]) => {
     const button = make("button", "problem", badge(problem.verdict),
-      make("div", "", make("b", "", problem.id), runs.length > 1 && ` ${runs[problem.run]}`),
+      make("div", "", make("b", "", problem.id), !run && runs.length > 1 && ` ${runs[problem.run]}`),
       make("div", "faint", problem.question.slice(0, 120)));
     button.onclick = () => {
       for (const other of buttons) other.ariaCurrent = other === button;
