@@ -11,11 +11,13 @@ from cobeam.worker.engine.requests import Generation, Pick
 
 _GREEDY_BELOW = 1e-5
 _USUAL_NUCLEUS = 64
+_CPU_ROWS = 8  # At a time. Copies of a whole batch's logits would take hundreds of megabytes.
 
 
 def log_normalisers(logits: Tensor) -> Tensor:
     """What to subtract from each row of fp32 logits to get log-probabilities."""
-    normalisers = logits.logsumexp(-1)
+    parts = logits.split(_CPU_ROWS) if logits.is_cpu else [logits]
+    normalisers = torch.cat([part.logsumexp(-1) for part in parts])
     if not normalisers.isfinite().all():
         raise FloatingPointError("the model's logits are not finite; try a wider --dtype")
     return normalisers
@@ -40,10 +42,11 @@ def pick_tokens(logits: Tensor, rows: Sequence[int], requests: Sequence[Generati
     """The next token of each request, from its row of `logits` [rows, vocabulary]."""
     alike = defaultdict(list)
     for place, request in enumerate(requests):
-        alike[request.sampling.temperature, request.sampling.top_p].append(place)
+        part = rows[place] // _CPU_ROWS if logits.is_cpu else 0
+        alike[request.sampling.temperature, request.sampling.top_p, part].append(place)
 
     picked: dict[int, int] = {}
-    for (temperature, top_p), places in alike.items():
+    for (temperature, top_p, _), places in alike.items():
         wanted = torch.tensor([rows[place] for place in places], device=logits.device)
         distinct, row_of = wanted.unique(return_inverse=True)
         if temperature < _GREEDY_BELOW:
