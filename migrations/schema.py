@@ -1,16 +1,19 @@
-"""Compares a database with the migrations, and runs the ones that it lacks."""
+"""Compares a database with the migrations, and runs the ones that it lacks.
+
+Alembic is imported only to migrate, since every command starts with this check.
+"""
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, inspect, select, text
 
 from cobeam.migrations.views import VIEWS
 from cobeam.reasoning.errors import InputError
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 # Not Alembic's default, which another program in the same database may be using.
 VERSION_TABLE = "cobeam_version"
@@ -20,8 +23,9 @@ _MIGRATION_LOCK = int.from_bytes(b"cobeam")
 
 def current_revision(connection: Connection) -> str | None:
     """None for an empty database. One from a newer cobeam is refused."""
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    found = context.get_current_revision()
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    found: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     if found is not None and found not in _revisions():
         raise InputError(f"the database has schema {found}, from a newer cobeam; upgrade cobeam")
     return found
@@ -33,6 +37,8 @@ def newest_revision() -> str:
 
 def upgrade(connection: Connection) -> None:
     """Migrate inside the caller's transaction, so that a failure changes nothing."""
+    from alembic import command
+
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     if (found := current_revision(connection)) == newest_revision():
@@ -48,7 +54,9 @@ def upgrade(connection: Connection) -> None:
         connection.execute(text(f"CREATE VIEW {name} AS {query}"))
 
 
-def alembic_config(connection: Connection | None = None) -> Config:
+def alembic_config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
@@ -56,6 +64,6 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 @cache
 def _revisions() -> list[str]:
-    """Newest first."""
-    scripts = ScriptDirectory.from_config(alembic_config())
-    return [script.revision for script in scripts.walk_revisions()]
+    """Newest first. A migration's file is named after its revision, as in v0001_what.py."""
+    files = Path(__file__).with_name("versions").glob("v*.py")
+    return sorted((file.name[1:5] for file in files), reverse=True)

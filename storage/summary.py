@@ -1,7 +1,9 @@
 """What a run achieved and what it cost."""
 
+import math
 from dataclasses import fields
 from datetime import UTC
+from statistics import NormalDist
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, case, func, select
@@ -84,11 +86,11 @@ def list_runs(connection: Connection) -> list[dict[str, Any]]:
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% interval."""
-    from scipy.stats import binomtest  # Slow to import, and most commands do without it.
-
-    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
-    return float(low), float(high)
+    """The 95% interval. SciPy has it too, but takes longer to import than `results` to run."""
+    z = NormalDist().inv_cdf(0.975)
+    spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
+    low, high = ((successes + z * z / 2 + side * spread) / (trials + z * z) for side in (-1, 1))
+    return low if successes else 0.0, high if successes < trials else 1.0
 
 
 def problem_rows(connection: Connection, run_id: int) -> list[dict[str, Any]]:

@@ -3,9 +3,10 @@ from random import Random
 from statistics import fmean
 
 import pytest
-from scipy.stats import binom, hypergeom
+from scipy.stats import binom, binomtest, hypergeom
 
 from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
+from cobeam.storage.summary import wilson_interval
 
 
 @pytest.mark.parametrize(
@@ -50,3 +51,9 @@ def test_majority_at_k_splits_ties_and_lets_unparsed_answers_abstain():
     assert majority_at(3, [right] * 3 + [wrong] * 2, Random(0)) == pytest.approx(0.7)
     drawn = [majority_at(5, [right] * 12 + [wrong] * 8, Random(seed)) for seed in range(20)]
     assert fmean(drawn) == pytest.approx(hypergeom.sf(2, 20, 12, 5), abs=0.03)
+
+
+@pytest.mark.parametrize("counts", [(0, 1), (1, 1), (0, 8), (3, 8), (8, 8), (1000, 1319)])
+def test_the_wilson_interval_is_scipys(counts):
+    expected = binomtest(*counts).proportion_ci(method="wilson")
+    assert wilson_interval(*counts) == pytest.approx(tuple(expected))

@@ -1,5 +1,6 @@
 """The `cobeam` command. Only the commands that need a model import torch."""
 
+import gc
 import signal
 
 import click
@@ -84,5 +85,6 @@ for _command in (
 
 
 def main() -> None:
+    gc.freeze()  # Imported modules are no garbage, and scanning them slows every short command.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Hand jobs back, as on Ctrl-C.
     cobeam()
