@@ -4,6 +4,7 @@ import logging
 import sys
 from typing import Any
 
+from pebble import concurrent
 from transformers import (
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
@@ -36,6 +37,14 @@ _KINDS: dict[ModelKind, tuple[Any, Any]] = {
 def load_local(
     name: str, revision: str, device: str | None, dtype: str | None, *, trusted: bool
 ) -> Local:
+    """On a thread that then ends, and takes its OpenMP threads with it.
+
+    With more of those than cores, the engine's would sleep and wake at every operation.
+    """
+    return concurrent.thread(_load)(name, revision, device, dtype, trusted).result()
+
+
+def _load(name: str, revision: str, device: str | None, dtype: str | None, trusted: bool) -> Local:
     if not sys.stderr.isatty():
         disable_progress_bar()
     allowed_cards(device)  # A device that is not there is no fault of the model's.
