@@ -9,7 +9,7 @@ from cobeam.scheduler.servers import Patience
 @dataclass(frozen=True)
 class WorkerOptions:
     models: Mapping[str, str | None] = field(default_factory=dict)  # To its device. Empty: any.
-    in_flight: int = 8
+    in_flight: int = 16
     cache_bytes: int | None = None
     trust_remote_code: bool = False
     patience: Patience = field(default_factory=Patience)
