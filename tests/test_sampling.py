@@ -4,7 +4,7 @@ from transformers import TopPLogitsWarper
 
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine.requests import Account, Generation
-from cobeam.worker.engine.sampling import pick_tokens
+from cobeam.worker.engine.sampling import largest, pick_tokens
 
 
 def request(temperature, top_p, seed):
@@ -31,3 +31,14 @@ def test_a_draw_does_not_depend_on_the_rest_of_the_batch():
     alone = [pick_tokens(logits, [row], [each])[0] for row, each in enumerate(requests)]
     assert pick_tokens(logits, range(6), requests) == alone
     assert alone[2] == logits[2].argmax()
+
+
+@pytest.mark.parametrize(("width", "count"), [(50, 20), (4096, 64), (4111, 20), (9001, 1)])
+def test_the_largest_values_are_those_of_topk(width, count):
+    values = torch.randn(5, width, generator=torch.Generator().manual_seed(0))
+    values[1, -3:] += 9  # Beyond the last whole column.
+    values[2, 7 :: width // 16] += 9  # All in one column.
+    values[3] = values[3].sort().values
+    found, expected = largest(values, count), values.topk(count)
+    assert torch.equal(found[0], expected.values)
+    assert torch.equal(found[1], expected.indices)

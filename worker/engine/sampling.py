@@ -11,6 +11,7 @@ from cobeam.worker.engine.requests import Generation, Pick
 
 _GREEDY_BELOW = 1e-5
 _USUAL_NUCLEUS = 64
+_FOLDS = 16
 _CPU_ROWS = 8  # At a time. Copies of a whole batch's logits would take hundreds of megabytes.
 
 
@@ -30,7 +31,7 @@ def pick_next(
     log_probs = (logits[rows, tokens] - normalisers[rows]).tolist()
     sizes = [request.sampling.confidence_top_k for request in requests]
     by_size = {
-        size: (normalisers - logits.topk(size).values.mean(-1)).tolist() for size in {*sizes} - {0}
+        size: (normalisers - largest(logits, size)[0].mean(-1)).tolist() for size in {*sizes} - {0}
     }
     confidences = [
         by_size[size][row] if size else None for size, row in zip(sizes, rows, strict=True)
@@ -52,11 +53,31 @@ def pick_tokens(logits: Tensor, rows: Sequence[int], requests: Sequence[Generati
         if temperature < _GREEDY_BELOW:
             tokens = logits[distinct].argmax(-1)[row_of]
         else:
-            ids, weights = _nucleus(logits[distinct].div_(temperature).softmax(-1), top_p)
+            ids, weights = _nucleus(
+                logits.index_select(0, distinct).div_(temperature).softmax(-1), top_p
+            )
             draws = [_uniform(requests[place]) for place in places]
             tokens = ids[row_of, _invert_cdf(weights[row_of], draws)]
         picked.update(zip(places, tokens.tolist(), strict=True))
     return [picked[place] for place in range(len(requests))]
+
+
+def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Exactly `topk` of each row, which is slow over a whole vocabulary.
+
+    With the row folded into columns, its largest values lie in the columns with the largest peaks.
+    """
+    rows, width = values.shape
+    columns = width // _FOLDS
+    if columns < 4 * count:
+        return values.topk(count)
+    peaks = values[:, : columns * _FOLDS].unflatten(1, (_FOLDS, columns)).amax(1)
+    folds = columns * torch.arange(_FOLDS, device=values.device)
+    best = (peaks.topk(count, sorted=False).indices[:, :, None] + folds).flatten(1)
+    left_over = torch.arange(columns * _FOLDS, width, device=values.device)
+    ids = torch.cat([best, left_over.expand(rows, -1)], dim=1)
+    found, places = values.gather(1, ids).topk(count)
+    return found, ids.gather(1, places)
 
 
 def _nucleus(probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
@@ -66,7 +87,7 @@ def _nucleus(probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
         return torch.arange(vocabulary, device=probs.device).expand_as(probs), probs
     size = _USUAL_NUCLEUS
     while True:
-        weights, ids = probs.topk(min(size, vocabulary))
+        weights, ids = largest(probs, min(size, vocabulary))
         mass = weights.cumsum(-1, dtype=torch.float64)
         if size >= vocabulary or (mass[:, -1] >= top_p).all():
             break
