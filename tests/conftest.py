@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 import redis
+import torch
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -19,6 +20,10 @@ from tests.morning import run_everything
 from tests.scripted_server import scripted_server
 
 _DATA = os.environ.get("COBEAM_TEST_DATA") and Path(os.environ["COBEAM_TEST_DATA"]).resolve()
+
+# Without a GPU, Triton interprets the attention kernel. It reads this when it is imported.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -172,8 +177,8 @@ def wrong_mask(monkeypatch):
 
     right = tiles._tile
 
-    def leaky(spans, key_slots):
-        tile = right(spans, key_slots)
+    def leaky(*arguments):
+        tile = right(*arguments)
         tile.visible[:] = tile.key_positions <= tile.query_positions[:, None]
         return tile
 

@@ -9,8 +9,8 @@ import torch
 
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.allowance import Allowance
-from cobeam.worker.engine import attention
 from cobeam.worker.engine.engine import Engine
+from cobeam.worker.engine.forward import Route
 from cobeam.worker.engine.network import Network
 from cobeam.worker.handle import Handle
 from cobeam.worker.journal import Journal
@@ -129,20 +129,6 @@ def test_batching_problems_changes_nothing(one_at_a_time):
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gemma2"])
-def test_stacking_tiles_as_on_a_gpu_takes_one_call_a_layer(architecture, monkeypatch):
-    with engine_for(architecture) as engine:
-        expected = work_together(engine, PROMPTS)
-    with engine_for(architecture) as engine:
-        engine.runners["m"].stack_together = True
-        attend, stacks, passes = attention._attend, [], []
-        monkeypatch.setattr(attention, "_attend", lambda *a: stacks.append(a[0]) or attend(*a))
-        engine.networks["m"].model.register_forward_hook(lambda *_: passes.append(1))
-        assert_same_work(work_together(engine, PROMPTS), expected)
-    assert len(stacks) == 2 * len(passes)
-    assert max(len(stack.rows) for stack in stacks) > 1
-
-
 def test_a_small_budget_costs_recomputation_and_changes_nothing(one_at_a_time):
     with engine_for(slots=160) as engine:
         found = work_together(engine, PROMPTS)
@@ -240,6 +226,6 @@ def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong
 def test_cuda_agrees_with_the_cpu(one_at_a_time):
     model, words = tiny.build("llama")
     network = Network("m", model.cuda(), words, 1024)
-    assert network.path == "tree"
+    assert (network.path, network.fitness.route) == ("tree", Route.GRAPHS)
     with closing(Engine([network], 2**26)) as engine:
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)

@@ -116,12 +116,12 @@ def test_a_broken_engine_ends_the_process(small_cbs, database, fault, message):
         import time
         from cobeam.cli import main
         from cobeam.worker.engine.tree_runner import TreeRunner
-        forward = TreeRunner._forward
-        def broken(runner, batch):
+        read = TreeRunner._read
+        def broken(runner, *arguments):
             if runner.tree.capacity > 512:  # Not during the check at load.
                 {fault}
-            return forward(runner, batch)
-        TreeRunner._forward = broken
+            return read(runner, *arguments)
+        TreeRunner._read = broken
         main()"""
     command = [sys.executable, "-c", script, "run", *small_cbs, "--stall-seconds=1"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120)

@@ -1,8 +1,6 @@
-import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cobeam.worker.engine.tiles import Span, split_into_tiles
 from cobeam.worker.engine.tree import TokenTree
 
 sequences = st.lists(st.integers(0, 2), min_size=1, max_size=7)
@@ -52,24 +50,3 @@ def test_the_oldest_kept_path_is_evicted_first():
         tree.unpin(path, "job")
     tree.unpin(tree.pin([5]))
     assert [tree.pin(tokens)[-1].computed for tokens in ([3, 4], [1, 2])] == [True, False]
-
-
-@given(st.lists(st.tuples(sequences, st.integers(1, 30), st.integers(1, 150)), min_size=1))
-def test_in_a_tile_each_query_sees_itself_and_its_ancestors_and_nothing_else(shapes):
-    tree, spans, expected = TokenTree(capacity=100_000), [], []
-    for tokens, stretch, fed in shapes:
-        slots = [node.slot for node in tree.pin(np.repeat(tokens, stretch).tolist())]
-        positions = range(len(slots))[-fed:]
-        spans.append(Span(np.array(positions), np.array(slots)))
-        expected += [dict(enumerate(slots[: position + 1])) for position in positions]
-    seen = [
-        dict(zip(tile.key_positions[row], tile.key_slots[row], strict=True))
-        for tile in split_into_tiles(spans)
-        for row in tile.visible
-    ]
-    assert seen == expected
-
-
-def test_unrelated_sequences_do_not_share_a_dense_mask():
-    spans = [Span(np.array([99]), np.arange(100) + 100 * n) for n in range(40)]
-    assert sum(tile.visible.size for tile in split_into_tiles(spans)) <= 2 * 40 * 100

@@ -33,6 +33,12 @@ def sliding_windows(model: PreTrainedModel) -> list[int | None]:
     return [window for _ in range(config.num_hidden_layers)]
 
 
+def heads_per_key(model: PreTrainedModel) -> int:
+    config = _text_config(model)
+    heads = config.num_attention_heads
+    return int(heads // (getattr(config, "num_key_value_heads", None) or heads))
+
+
 def rope_switch(model: PreTrainedModel) -> int | None:
     """The length beyond which the model encodes all positions differently, if there is one."""
     for rope in _ropes(_text_config(model)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cobeam.worker.engine.branch import Branch
 from cobeam.worker.engine.requests import Account
-from cobeam.worker.engine.tiles import Span
+from cobeam.worker.engine.span import Span
 from cobeam.worker.engine.tree import Node
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cobeam.worker.engine.requests import Generation, Request
-from cobeam.worker.engine.tiles import Span
+from cobeam.worker.engine.span import Span
 from cobeam.worker.engine.tree import Node
 
 

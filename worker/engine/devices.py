@@ -1,6 +1,5 @@
 """What suits a device: its precision, the size of a step, and the memory for its cache."""
 
-import psutil
 import torch
 
 from cobeam.reasoning.errors import InputError
@@ -31,7 +30,7 @@ def default_dtype(device: torch.device) -> str:
 
 def step_tokens(device: torch.device) -> int:
     """The most tokens in one forward pass: enough to fill the device, and a bound on logits."""
-    return 2048 if device.type == "cuda" else 256
+    return 1024 if device.type == "cuda" else 256
 
 
 def default_cache_bytes(device: torch.device) -> int:
@@ -39,4 +38,6 @@ def default_cache_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         torch.cuda.empty_cache()
         return int(0.7 * torch.cuda.mem_get_info(device)[0])
+    import psutil  # On a GPU, the engine needs no more than torch and transformers.
+
     return int(0.4 * psutil.virtual_memory().available)

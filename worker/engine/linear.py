@@ -9,21 +9,16 @@ _ONLY_CALLED = {
     *("gate_proj", "up_proj", "down_proj", "input_linear", "output_linear"),
 }
 _USUAL_ROWS = 64
-_ROW_BUCKET = 8  # oneDNN compiles and keeps a kernel for every number of rows that it meets.
 
 
 class PackedLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not input.numel():  # A pass that reads no logits.
             return input.new_empty(*input.shape[:-1], self.out_features)
-        rows = input.reshape(-1, self.in_features)
-        count = len(rows)
-        if count > _ROW_BUCKET and count % _ROW_BUCKET:
-            rows = nn.functional.pad(rows, (0, 0, 0, -count % _ROW_BUCKET))
         output: Tensor = torch.ops.mkldnn._linear_pointwise(
-            rows, self.weight, self.bias, "none", [], ""
+            input, self.weight, self.bias, "none", [], ""
         )
-        return output[:count].view(*input.shape[:-1], self.out_features)
+        return output
 
 
 def pack_linear_layers(model: nn.Module) -> None:

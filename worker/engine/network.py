@@ -3,8 +3,10 @@
 import logging
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel
 
+from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.architecture import caps_attention
 from cobeam.worker.engine.devices import step_tokens
 from cobeam.worker.engine.linear import pack_linear_layers
@@ -44,4 +46,8 @@ class Network:
         tokens = step_tokens(self.model.device)
         if self.fitness.obstacle:
             return PlainRunner(self.model, cache_bytes, tokens)
-        return TreeRunner(self.model, cache_bytes // self.fitness.bytes_per_token, tokens)
+        capacity = cache_bytes // self.fitness.bytes_per_token
+        try:
+            return TreeRunner(self.model, self.fitness.route, capacity, tokens)
+        except torch.OutOfMemoryError as error:
+            raise InputError(f"no room for the cache of {self.name}; lower --cache-gb") from error

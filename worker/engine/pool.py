@@ -5,22 +5,22 @@ from torch import Tensor
 
 
 class KVPool:
-    """A layer's tensors are allocated whole when it first writes, which tells their shape."""
+    """A layer's tensor is allocated whole when it first writes, which tells its shape."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self._layers: dict[int, tuple[Tensor, Tensor]] = {}
+        self.spare_slot = capacity  # No token's. Rows of padding write here.
+        self._layers: dict[int, Tensor] = {}
 
     @property
     def bytes_per_token(self) -> int:
-        return sum(tensor[0].nbytes for pair in self._layers.values() for tensor in pair)
+        return sum(tensor[0].nbytes for tensor in self._layers.values())
 
-    def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        """Store [tokens, heads, dim] keys and values, and return the layer's whole pool."""
+    def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Store [rows, heads, dim] keys and values, and return the layer's whole pool.
+
+        Each head's value follows its key, so one read fetches both.
+        """
+        both = torch.cat([key, value], dim=-1)
         if layer not in self._layers:
-            self._layers[layer] = (self._allocate(key), self._allocate(value))
-        keys, values = self._layers[layer]
-        return keys.index_copy_(0, slots, key), values.index_copy_(0, slots, value)
-
-    def _allocate(self, like: Tensor) -> Tensor:
-        return torch.empty(self.capacity, *like.shape[1:], dtype=like.dtype, device=like.device)
+            self._layers[layer] = both.new_empty(self.spare_slot + 1, *both.shape[1:])
+        return self._layers[layer].index_copy_(0, slots, both)

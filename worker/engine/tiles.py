@@ -9,18 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
+from cobeam.worker.engine.span import Indices, Span
 
 _MOST_QUERIES = 64
-_MOST_KEYS_PER_PATH_TOKEN = 2
-
-
-@dataclass(frozen=True)
-class Span:
-    """Tokens to feed from one path: their ascending positions, and its slots up to the last."""
-
-    positions: Indices
-    slots: Indices
+# Measured on a CPU, in units of one query attending to one key.
+_COST_OF_A_TILE = 1400
+_COST_OF_FETCHING_A_KEY = 9
 
 
 @dataclass(frozen=True)
@@ -31,22 +25,40 @@ class Tile:
     visible: NDArray[np.bool_]  # [queries, keys]: the key is the query or one of its ancestors
 
 
-def split_into_tiles(spans: Iterable[Span]) -> list[Tile]:
-    """Tiles that cover the spans' queries, in order."""
+def trunk_tile(spans: Sequence[Span], trunk: int) -> Tile:
+    """Every query, with the first `trunk` keys."""
+    positions = np.concatenate([span.positions for span in spans])
+    visible = np.broadcast_to(np.True_, (len(positions), trunk))
+    return Tile(positions, spans[0].slots[:trunk], np.arange(trunk), visible)
+
+
+def split_into_tiles(spans: Iterable[Span], trunk: int) -> list[Tile]:
+    """Tiles that cover the spans' queries in order, with their keys beyond the trunk."""
     tiles: list[Tile] = []
     members: list[Span] = []
     keys: Indices = np.empty(0, np.int64)
-    queries = longest = 0
+    queries = 0
     for span in _pieces(spans):
-        merged = np.union1d(keys, span.slots)
-        queries, longest = queries + len(span.positions), max(longest, len(span.slots))
-        if queries > _MOST_QUERIES or len(merged) > _MOST_KEYS_PER_PATH_TOKEN * longest:
-            tiles.append(_tile(members, keys))
-            members, merged = [], np.sort(span.slots)
-            queries, longest = len(span.positions), len(span.slots)
+        own, more = span.slots[trunk:], len(span.positions)
+        merged = np.concatenate([keys, own[~np.isin(own, keys)]])
+        if members and not _worth_joining((queries, len(keys)), (more, len(own)), len(merged)):
+            tiles.append(_tile(members, np.sort(keys), trunk))
+            members, merged, queries = [], own, 0
         members.append(span)
-        keys = merged
-    return [*tiles, _tile(members, keys)]
+        keys, queries = merged, queries + more
+    return [*tiles, _tile(members, np.sort(keys), trunk)]
+
+
+def _worth_joining(tile: tuple[int, int], span: tuple[int, int], keys: int) -> bool:
+    """Given the queries and keys of each. A tile grows while that makes its queries cheaper."""
+    queries = tile[0] + span[0]
+    cost = _cost(queries, keys)
+    cheaper = cost <= _cost(*tile) + _cost(*span) and cost / queries <= _cost(*tile) / tile[0]
+    return cheaper and queries <= _MOST_QUERIES
+
+
+def _cost(queries: int, keys: int) -> int:
+    return _COST_OF_A_TILE + keys * (_COST_OF_FETCHING_A_KEY + queries)
 
 
 def _pieces(spans: Iterable[Span]) -> Iterator[Span]:
@@ -56,14 +68,14 @@ def _pieces(spans: Iterable[Span]) -> Iterator[Span]:
             yield Span(positions, span.slots[: positions[-1] + 1])
 
 
-def _tile(spans: Sequence[Span], key_slots: Indices) -> Tile:
+def _tile(spans: Sequence[Span], key_slots: Indices, trunk: int) -> Tile:
     query_positions = np.concatenate([span.positions for span in spans])
     key_positions = np.empty_like(key_slots)
     visible = np.zeros((len(query_positions), len(key_slots)), np.bool_)
     row = 0
     for span in spans:
-        columns, path = np.searchsorted(key_slots, span.slots), np.arange(len(span.slots))
-        key_positions[columns] = path
+        columns = np.searchsorted(key_slots, span.slots[trunk:])
+        key_positions[columns] = path = np.arange(trunk, len(span.slots))
         visible[row : row + len(span.positions), columns] = path <= span.positions[:, None]
         row += len(span.positions)
     return Tile(query_positions, key_slots, key_positions, visible)

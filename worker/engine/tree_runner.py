@@ -6,33 +6,28 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, islice
 from typing import cast
 
-import numpy as np
-import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from cobeam.worker.engine.architecture import sliding_windows
-from cobeam.worker.engine.attention import TREE_ATTENTION, BatchPlan
 from cobeam.worker.engine.batch import Batch, pack
 from cobeam.worker.engine.branch import Branch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
+from cobeam.worker.engine.forward import Forward, Route
 from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
-from cobeam.worker.engine.tiles import split_into_tiles
 from cobeam.worker.engine.tree import TokenTree
 
 _SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evicted at once.
 
 
 class TreeRunner:
-    def __init__(self, model: PreTrainedModel, capacity: int, step_tokens: int) -> None:
-        model.set_attn_implementation(TREE_ATTENTION)
+    def __init__(
+        self, model: PreTrainedModel, route: Route, capacity: int, step_tokens: int
+    ) -> None:
         self.tree = TokenTree(capacity)
         self.pool = KVPool(capacity)
-        self.stack_together = model.device.type != "cpu"
-        self._model = model
-        self._windows = sliding_windows(model)
+        self._forward = Forward(model, self.pool, route, step_tokens)
         self._limit = BatchLimit(step_tokens)
         self._waiting: deque[Request] = deque()
         self._running: dict[Request, Branch] = {}  # Oldest first.
@@ -106,26 +101,6 @@ class TreeRunner:
                 scored = branch.path[request.start :]
                 request.log_probs = [cast(float, node.log_prob) for node in scored]
                 self._complete(request)
-
-    def _forward(self, batch: Batch) -> Tensor:
-        """Feed the batch, and return the fp32 logits of the nodes to read."""
-        device = self._model.device
-
-        def on_device(values: object) -> Tensor:
-            return torch.as_tensor(values, dtype=torch.long, device=device)
-
-        slots = [node.slot for node in batch.fed]
-        plan = BatchPlan(
-            self.pool, slots, split_into_tiles(batch.spans), self._windows, self.stack_together
-        )
-        logits: Tensor = self._model(
-            input_ids=on_device([[node.token for node in batch.fed]]),
-            position_ids=on_device(np.concatenate([span.positions for span in batch.spans]))[None],
-            logits_to_keep=on_device([batch.fed[node] for node in batch.read]),
-            use_cache=False,
-            batch_plan=plan,
-        ).logits
-        return logits[0].float()
 
     def _read(
         self, logits: Tensor, batch: Batch, branches: Sequence[Branch]

@@ -1,0 +1,109 @@
+"""Feeds a batch through a model, by one of three routes."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import cache, partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from cobeam.worker.engine.architecture import heads_per_key, sliding_windows
+from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan
+from cobeam.worker.engine.batch import Batch
+from cobeam.worker.engine.graphs import Arrays, Graphs
+from cobeam.worker.engine.pool import KVPool
+from cobeam.worker.engine.span import Indices, Span
+from cobeam.worker.engine.strip_attention import QUERY_BLOCK, StripAttention
+from cobeam.worker.engine.strips import cut_into_strips
+from cobeam.worker.engine.tile_attention import TileAttention
+
+_MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
+
+
+class Route(StrEnum):
+    GRAPHS = "the attention kernel in CUDA graphs"
+    KERNEL = "the attention kernel"
+    TILES = "attention in tiles"
+
+
+def routes_for(model: PreTrainedModel) -> list[Route]:
+    """The fastest first."""
+    devices = {parameter.device for parameter in model.parameters()}
+    if any(device.type != "cuda" for device in devices):
+        return [Route.TILES]
+    return list(Route) if len(devices) == 1 else [Route.KERNEL, Route.TILES]
+
+
+class Forward:
+    @torch.inference_mode()
+    def __init__(self, model: PreTrainedModel, pool: KVPool, route: Route, most_rows: int) -> None:
+        model.set_attn_implementation(TREE_ATTENTION)
+        self._model, self._pool, self._route = model, pool, route
+        self._device, self._windows = model.device, sliding_windows(model)
+        self._strip_rows = max(1, QUERY_BLOCK // heads_per_key(model))
+        self._graphs: Graphs | None = None
+        if route is Route.GRAPHS:
+            sizes = {self._padded(n + 1) for n in range(min(most_rows, _MOST_GRAPH_ROWS))}
+            blanks = [self._with_strips(self._inputs(Batch(), rows), []) for rows in sizes]
+            self._graphs = Graphs(self._through_kernel, blanks, self._device)
+
+    def __call__(self, batch: Batch) -> Tensor:
+        """Write the batch's keys and values, and return the fp32 logits of the nodes to read."""
+        inputs = self._inputs(batch, self._padded(len(batch.fed)))
+        reads = self._padded(len(batch.read))
+        if self._route is Route.TILES:
+            attention_on = partial(TileAttention, batch.spans)
+            logits = self._through_model(self._tensor(inputs), reads, attention_on)
+        else:
+            arrays = self._with_strips(inputs, batch.spans)
+            replayed = self._graphs.replay(arrays) if self._graphs else None
+            if replayed is None:
+                logits = self._through_kernel(*map(self._tensor, arrays), reads=reads)
+            else:
+                logits = replayed
+        return logits[: len(batch.read)].float()
+
+    def _padded(self, rows: int) -> int:
+        """Each shape costs a graph on a GPU, and on a CPU a kernel that oneDNN keeps for good."""
+        if self._route is Route.TILES:
+            return rows if rows <= 16 else rows + -rows % 4
+        return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
+
+    def _inputs(self, batch: Batch, rows: int) -> Indices:
+        """[4, rows]: each row's token, position and slot, and then the rows to read."""
+        inputs = np.zeros((4, rows), np.int64)
+        inputs[2] = self._pool.spare_slot
+        inputs[0, : len(batch.fed)] = [node.token for node in batch.fed]
+        inputs[1, : len(batch.fed)] = [p for span in batch.spans for p in span.positions.tolist()]
+        inputs[2, : len(batch.fed)] = [node.slot for node in batch.fed]
+        inputs[3, : len(batch.read)] = [batch.fed[node] for node in batch.read]
+        return inputs
+
+    def _with_strips(self, inputs: Indices, spans: Sequence[Span]) -> Arrays:
+        return inputs, *cut_into_strips(spans, inputs.shape[1], self._strip_rows)
+
+    def _tensor(self, array: object) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+    def _through_kernel(
+        self, inputs: Tensor, strips: Tensor, key_slots: Tensor, reads: int | None = None
+    ) -> Tensor:
+        def attention_on(device: torch.device) -> Attend:
+            return StripAttention(*(each.to(device) for each in (inputs[1], strips, key_slots)))
+
+        return self._through_model(inputs, reads, attention_on)
+
+    def _through_model(
+        self, inputs: Tensor, reads: int | None, attention_on: Callable[[torch.device], Attend]
+    ) -> Tensor:
+        tokens, positions, slots, read = inputs
+        logits: Tensor = self._model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            logits_to_keep=read[:reads],
+            use_cache=False,
+            batch_plan=BatchPlan(self._pool, slots, self._windows, cache(attention_on)),
+        ).logits
+        return logits[0]

@@ -1,0 +1,77 @@
+"""The Triton kernel that attends over strips. It reads keys and values where they lie."""
+
+import triton
+import triton.language as tl
+
+# The log-denominator of a part that saw no key. It is finite, so that softmax can weigh it.
+NOTHING = tl.constexpr(-1e30)
+
+
+@triton.jit
+def attend_strips(
+    query: tl.tensor,  # [rows, heads, dim]
+    pool: tl.tensor,  # [slots, kv_heads, 2 * dim]
+    positions: tl.tensor,  # [rows]
+    strips: tl.tensor,  # [strips, 6]
+    key_slots: tl.tensor,
+    outputs: tl.tensor,  # [rows, heads, parts, dim]
+    masses: tl.tensor,  # [rows, heads, parts]
+    parts: tl.int32,
+    scale: tl.float32,
+    cap: tl.constexpr,  # 0 for none
+    window: tl.constexpr,  # 0 for none
+    kv_heads: tl.constexpr,
+    group: tl.constexpr,
+    dim: tl.constexpr,
+    query_block: tl.constexpr,
+    key_block: tl.constexpr,
+    dim_block: tl.constexpr,
+) -> None:
+    """One program takes one strip and one key head, with all the query heads that share it."""
+    strip, kv_head = strips + 6 * tl.program_id(0), tl.program_id(1)
+    first_row, rows, offset = tl.load(strip), tl.load(strip + 1), tl.load(strip + 2)
+    first, end, part = tl.load(strip + 3), tl.load(strip + 4), tl.load(strip + 5)
+    if rows == 0:
+        return
+
+    lanes, dims = tl.arange(0, query_block), tl.arange(0, dim_block)
+    live, real_dims = lanes < rows * group, (dims < dim)[None, :]
+    row = first_row + lanes // group
+    head = (row * kv_heads + kv_head) * group + lanes % group  # Counted over all rows.
+    q = tl.load(query + head[:, None] * dim + dims[None, :], live[:, None] & real_dims, 0.0)
+    position = tl.load(positions + row, live, 0).to(tl.int32)
+    end = tl.minimum(end, tl.max(position, 0) + 1)
+    if window > 0:
+        first = tl.maximum(first, tl.min(tl.where(live, position, end), 0) - window + 1)
+
+    peak = tl.full([query_block], NOTHING, tl.float32)
+    total = tl.zeros([query_block], tl.float32)
+    output = tl.zeros([query_block, dim_block], tl.float32)
+    for start in range(first, end, key_block):
+        key_position = start + tl.arange(0, key_block)
+        within = key_position < end
+        slot = tl.load(key_slots + offset + key_position, within, 0).to(tl.int64)
+        cached = pool + ((slot * kv_heads + kv_head) * 2 * dim)[:, None] + dims[None, :]
+        k = tl.load(cached, within[:, None] & real_dims, 0.0)
+        v = tl.load(cached + dim, within[:, None] & real_dims, 0.0)
+
+        scores = tl.dot(q, tl.trans(k), input_precision="ieee") * scale
+        if cap > 0:
+            scores = cap * (2 * tl.sigmoid(2 * scores / cap) - 1)  # tanh
+        distance = position[:, None] - key_position[None, :]
+        visible = within[None, :] & (distance >= 0)
+        if window > 0:
+            visible = visible & (distance < window)
+        scores = tl.where(visible, scores, float("-inf"))
+
+        new_peak = tl.maximum(peak, tl.max(scores, 1))
+        weights, decay = tl.exp(scores - new_peak[:, None]), tl.exp(peak - new_peak)
+        total = total * decay + tl.sum(weights, 1)
+        output = output * decay[:, None] + tl.dot(weights.to(v.dtype), v, input_precision="ieee")
+        peak = new_peak
+
+    total = tl.where(total == 0, 1.0, total)
+    place = head * parts + part
+    tl.store(masses + place, peak + tl.log(total), live)
+    target = outputs + place[:, None] * dim + dims[None, :]
+    tl.store(target, output / total[:, None], live[:, None] & real_dims)
