@@ -6,9 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
+
+from bench import breakdown
 
 COBEAM = Path(sys.executable).with_name("cobeam")
 MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "ibm-granite/granite-4.0-350m")
@@ -23,11 +27,11 @@ class Usage:
         return f"{self.seconds:.1f} s, {self.peak_bytes / 1e6:,.0f} MB"
 
 
-def measure(*arguments):
+def measure(*arguments, program=(COBEAM,)):
     """With start-up. The peak is read from /proc, as a child's rusage includes its parent's."""
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as log:
-        command = [COBEAM, *map(str, arguments)]
+        command = [*program, *map(str, arguments)]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
         while process.poll() is None:
             if found := re.search(
@@ -46,7 +50,18 @@ def rows(*arguments):
     return json.loads(subprocess.check_output([COBEAM, *map(str, arguments), "--format=json"]))
 
 
+def apart(function, *arguments):
+    """In a process of its own, so that its memory and threads are gone for the next timing."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 @contextmanager
 def scratch_folder():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         yield
+
+
+def measure_with_breakdown(*arguments):
+    usage = measure(*arguments, program=(sys.executable, breakdown.__file__))
+    return usage, breakdown.describe(json.loads(Path("breakdown.json").read_text()), usage.seconds)

@@ -1,28 +1,20 @@
-"""Time CBS the plain way: batched `generate`, then one forward per candidate and model.
-
-    python -m bench.plain_cbs GSM8K_TEST.jsonl > plain.json
+"""CBS the plain way: batched `generate`, then one forward per candidate and model.
 
 The search is cobeam's own `cbs`; only the models behind it differ.
 """
 
-import argparse
 import asyncio
-import json
-import sys
 import time
-from itertools import islice, takewhile
-from pathlib import Path
+from itertools import takewhile
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from bench.commands import MODELS
+from bench.gsm8k import PROMPT
 from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
-from cobeam.reasoning.prompt import Prompt, load_template
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Round
-from cobeam.worker.engine.devices import default_dtype
 
 
 class PlainModel:
@@ -83,34 +75,12 @@ class PlainModel:
         """There is no cache between calls."""
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--problems", type=int, default=2)
-    parser.add_argument("--dtype", default=default_dtype(torch.device("cpu")))
-    parser.add_argument("--max-steps", type=int, default=8)
-    args = parser.parse_args()
-
-    models = [PlainModel(name, args.dtype) for name in MODELS]
-    lines = islice(args.file.read_text(encoding="utf-8").splitlines(), args.problems)
+def search(names, dtype, questions, max_steps):
+    """The rounds, the seconds without loading, and the tokens computed."""
+    models = [PlainModel(name, dtype) for name in names]
     rounds, started = 0, time.perf_counter()
-    for row, line in enumerate(lines):
-        task = Task(
-            problem_id=str(row),
-            question=json.loads(line)["question"],
-            prompt=Prompt(load_template("arithmetic")),
-            models=models,
-            equivalent=None,
-            run_seed=0,
-        )
-        outcome = asyncio.run(cbs.solve(task, cbs.CbsSettings(max_steps=args.max_steps)))
+    for row, question in enumerate(questions):
+        task = Task(str(row), question, PROMPT, models, equivalent=None, run_seed=0)
+        asyncio.run(cbs.solve(task, cbs.CbsSettings(max_steps=max_steps)))
         rounds += sum(isinstance(event, Round) for event in task.trail)
-        seconds = time.perf_counter() - started
-        tokens = sum(model.computed_tokens for model in models)
-        print(f"{outcome.output}{rounds} rounds, {seconds:.0f} s, {tokens} tokens", file=sys.stderr)
-    figures = {"rounds": rounds, "seconds": seconds, "computed_tokens": tokens}
-    print(json.dumps({"dtype": args.dtype, "max_steps": args.max_steps, **figures}))
-
-
-if __name__ == "__main__":
-    main()
+    return rounds, time.perf_counter() - started, sum(model.computed_tokens for model in models)
