@@ -1,6 +1,7 @@
 """A request that has been admitted to a token tree."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,7 +16,8 @@ class Branch:
         self.request = request
         self.path = path
         self._slots = array("q")
-        self._settled = 0  # Positions before this one need nothing more.
+        computed = bisect_left(path, True, key=lambda node: not node.computed)
+        self._settled = min(computed, request.start - 1)  # Earlier positions need nothing more.
 
     def pending(self) -> Iterator[int]:
         """The positions that must still go through the model, in order."""

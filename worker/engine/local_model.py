@@ -109,7 +109,8 @@ class LocalModel:
         )
 
     def _reached_stop(self, request: Generation) -> bool:
-        if not (stops := request.sampling.stop):
+        stops = request.sampling.stop
+        if not (stops and self._vocabulary.may_complete(request.tokens[-1], stops)):
             return False
         # A token is at least a byte, so a stop string that has just ended lies within these.
         reach = max(len(stop.encode()) for stop in stops)

@@ -1,5 +1,6 @@
 """A prefix tree of tokens that decides what stays in the KV pool. It holds slots, not tensors."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +15,7 @@ class Node:
     children: dict[int, "Node"] = field(default_factory=dict)
     computed: bool = False  # The slot holds this token's keys and values.
     log_prob: float | None = None  # Of this token, given its ancestors.
-    pins: int = 0
+    pins: int = 0  # Pinned paths that end here, and pinned children.
     keepers: int = 0
 
 
@@ -36,11 +37,11 @@ class TokenTree:
     def pin(self, tokens: Sequence[int], spare: int = 0) -> list[Node] | None:
         """Pin a path, adding the nodes that it lacks; None unless `spare` slots would remain."""
         path = self._match(tokens)
-        shared = sum(node.pins > 0 for node in path)
+        shared = bisect_left(path, True, key=lambda node: not node.pins)
         if self._pinned + len(tokens) - shared + spare > self.capacity:
             return None
-        for node in path:
-            self._pin(node)
+        if path:
+            self._pin(path[-1])
         for token in tokens[len(path) :]:
             self.extend(path, token)
         return path
@@ -54,15 +55,14 @@ class TokenTree:
             parent.children[token] = Node(token, self._take_slot(), parent)
         path.append(parent.children[token])
         self._pin(path[-1])
+        self._unpin(parent)
         return True
 
     def unpin(self, path: Sequence[Node], keeper: Hashable | None = None) -> None:
         """Give up a pinned path. Without a keeper, what nothing else needs is freed at once."""
         if keeper is not None:
             self._keep(keeper, path[-1])
-        for node in path:
-            node.pins -= 1
-            self._pinned -= node.pins == 0
+        self._unpin(path[-1])
         self._prune(path[-1])
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
@@ -83,8 +83,21 @@ class TokenTree:
         return path
 
     def _pin(self, node: Node) -> None:
-        self._pinned += node.pins == 0
-        node.pins += 1
+        """Goes up only as far as nodes change, so a long shared prefix costs nothing."""
+        while node.parent:
+            node.pins += 1
+            if node.pins > 1:
+                return
+            self._pinned += 1
+            node = node.parent
+
+    def _unpin(self, node: Node) -> None:
+        while node.parent:
+            node.pins -= 1
+            if node.pins:
+                return
+            self._pinned -= 1
+            node = node.parent
 
     def _keep(self, keeper: Hashable, tip: Node) -> None:
         if (keeper, tip) in self._kept:

@@ -13,6 +13,7 @@ class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         marked, bare = tokenizer.encode("a"), tokenizer.encode("a", add_special_tokens=False)
+        self._characters: dict[int, str] = {}
         self._opening: list[int] = marked[: marked.index(bare[0])]
 
     def encode(self, text: str) -> list[int]:
@@ -35,6 +36,14 @@ class Vocabulary:
         before, whole = self._decode(tokens[first:start]), self._decode(tokens[first:])
         # PostgreSQL cannot store NUL, and what is stored must be what was scored.
         return whole[shared_length(before, whole) :].replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+    def may_complete(self, token: int, texts: Sequence[str]) -> bool:
+        """False if adding the token cannot bring one of the texts to its end."""
+        if token not in self._characters:
+            self._characters[token] = " " + self.decode_from([token], 0)
+        found = self._characters[token]
+        # Alone, a token that holds part of a character decodes to a replacement.
+        return "\N{REPLACEMENT CHARACTER}" in found or any(text[-1:] in found for text in texts)
 
     def _decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
