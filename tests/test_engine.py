@@ -12,6 +12,7 @@ from cobeam.worker.allowance import Allowance
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import Route
 from cobeam.worker.engine.network import Network
+from cobeam.worker.engine.vocabulary import Vocabulary
 from cobeam.worker.handle import Handle
 from cobeam.worker.journal import Journal
 from tests import tiny
@@ -137,6 +138,12 @@ def test_a_small_budget_costs_recomputation_and_changes_nothing(one_at_a_time):
     assert computed[0] > computed[1]
 
 
+def test_models_of_different_sizes_get_room_for_as_many_tokens():
+    small, large = (Network(str(n), *tiny.build("llama", num_hidden_layers=n), 99) for n in (1, 3))
+    with closing(Engine([small, large], 400 * small.bytes_per_token)) as engine:
+        assert [runner.tree.capacity for runner in engine.runners.values()] == [100, 100]
+
+
 def test_a_trace_larger_than_the_cache_fails_and_says_so():
     with engine_for(slots=60) as engine, lend(engine, PREAMBLE) as model:
         with pytest.raises(MemoryError, match="--cache-gb"):
@@ -171,6 +178,18 @@ def test_a_stop_string_can_end_inside_a_token():
         cut = asyncio.run(model.generate(PROMPTS[0], [Sampling(30, stop=(s,)) for s in stops]))
     assert [c.text for c in cut] == [whole.text[: whole.text.index(s) + 3] for s in stops]
     assert {c.ending for c in cut} == {"stop"}
+
+
+@pytest.mark.parametrize("family", ["bytes", "pieces"])
+def test_no_token_that_completes_a_stop_string_is_passed_over(family):
+    vocabulary = Vocabulary(tiny.tokenizer(family))
+    tokens = vocabulary.encode("Step 1: the café sells 3 x 5.\nQuestion: 答案 is" + PREAMBLE)
+    passed_over = 0
+    for end in range(2, len(tokens) + 1):
+        added = vocabulary.decode_from(tokens[:end], end - 1)
+        assert all(vocabulary.may_complete(tokens[end - 1], ["~", f"a{c}"]) for c in added)
+        passed_over += not vocabulary.may_complete(tokens[end - 1], ["\nStep"])
+    assert passed_over > len(tokens) / 2
 
 
 def test_the_context_cuts_generation_and_refuses_scoring():

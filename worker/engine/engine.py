@@ -1,7 +1,9 @@
 """A set of models, each with its runner, on one loop for each device."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+
+import torch
 
 from cobeam.reasoning.errors import first_line
 from cobeam.worker.engine.devices import default_cache_bytes
@@ -13,17 +15,20 @@ from cobeam.worker.engine.requests import Runner
 
 class Engine:
     def __init__(self, networks: Sequence[Network], cache_bytes: int | None = None) -> None:
-        """The models on a device share `cache_bytes` equally."""
+        """The models on a device share `cache_bytes` so that each holds as many tokens."""
         self.networks = {network.name: network for network in networks}
         self.runners: dict[str, Runner] = {}
         self._loops: dict[str, DeviceLoop] = {}
-        residents = Counter(device for network in networks for device in network.devices)
-        shares = {d: (cache_bytes or default_cache_bytes(d)) // n for d, n in residents.items()}
-        by_device = defaultdict(list)
+        token_bytes: dict[torch.device, float] = defaultdict(float)
         for network in networks:
             # The layers of a model that is spread out, and so its cache, are spread evenly.
-            share = len(network.devices) * min(shares[device] for device in network.devices)
-            self.runners[network.name] = network.new_runner(share)
+            for device in network.devices:
+                token_bytes[device] += network.bytes_per_token / len(network.devices)
+        room = {d: (cache_bytes or default_cache_bytes(d)) / n for d, n in token_bytes.items()}
+        by_device = defaultdict(list)
+        for network in networks:
+            capacity = int(min(room[device] for device in network.devices))
+            self.runners[network.name] = network.new_runner(capacity)
             by_device[network.model.device].append(network.name)
         for names in by_device.values():
             self._loops |= dict.fromkeys(names, DeviceLoop([self.runners[name] for name in names]))

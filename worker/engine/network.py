@@ -7,7 +7,7 @@ import torch
 from transformers import PreTrainedModel
 
 from cobeam.reasoning.errors import InputError
-from cobeam.worker.engine.architecture import caps_attention
+from cobeam.worker.engine.architecture import caps_attention, most_cache_bytes_per_token
 from cobeam.worker.engine.devices import step_tokens
 from cobeam.worker.engine.linear import pack_linear_layers
 from cobeam.worker.engine.parity import assess
@@ -42,11 +42,15 @@ class Network:
     def path(self) -> str:
         return "plain" if self.fitness.obstacle else "tree"
 
-    def new_runner(self, cache_bytes: int) -> Runner:
+    @property
+    def bytes_per_token(self) -> int:
+        return self.fitness.bytes_per_token or most_cache_bytes_per_token(self.model)
+
+    def new_runner(self, capacity: int) -> Runner:
+        """With a cache of so many tokens."""
         tokens = step_tokens(self.model.device)
         if self.fitness.obstacle:
-            return PlainRunner(self.model, cache_bytes, tokens)
-        capacity = cache_bytes // self.fitness.bytes_per_token
+            return PlainRunner(self.model, capacity, tokens)
         try:
             return TreeRunner(self.model, self.fitness.route, capacity, tokens)
         except torch.OutOfMemoryError as error:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from cobeam.worker.engine.architecture import most_cache_bytes_per_token, rope_switch
+from cobeam.worker.engine.architecture import rope_switch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.requests import Generation, Request, Scoring, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
@@ -20,9 +20,9 @@ class PlainRunner:
     Equal lengths need no padding, which recurrent state and length-dependent RoPE would notice.
     """
 
-    def __init__(self, model: PreTrainedModel, cache_bytes: int, step_tokens: int) -> None:
+    def __init__(self, model: PreTrainedModel, capacity: int, step_tokens: int) -> None:
         self._model = model
-        self._cache_tokens = cache_bytes // most_cache_bytes_per_token(model)
+        self._capacity = capacity
         self._step_tokens = step_tokens
         self._limit = BatchLimit(step_tokens)  # Of requests.
         self._waiting: list[Request] = []
@@ -65,7 +65,7 @@ class PlainRunner:
         length = len(first.tokens)
         alike = [r for r in self._waiting if r.account is first.account and len(r.tokens) == length]
         if isinstance(first, Generation):
-            most = self._cache_tokens // (first.start + first.sampling.max_tokens)
+            most = self._capacity // (first.start + first.sampling.max_tokens)
             samples = [request for request in alike if isinstance(request, Generation)]
             self._cohort = samples = samples[: max(1, min(most, self._limit.size))]
             self._passes = self._generate(samples)
