@@ -6,7 +6,9 @@ cobeam's time is the whole command. The peers' times leave out loading the model
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import count
 from typing import NamedTuple
 
 import torch
@@ -57,13 +59,16 @@ def on_the_engine(args, problems):
 def on_vllm(args):
     """The servers score at the same time, so each has its own share of the cores."""
     cores = sorted(os.sched_getaffinity(0))
+
+    def start(place, model):
+        server = serving(args.vllm, model, args.dtype, cores[place :: len(MODELS)] or cores)
+        return f"vllm:{model}@{stack.enter_context(server)}"
+
     with ExitStack() as stack:
-        served = []
-        for place, model in enumerate(MODELS):
-            server = serving(args.vllm, model, args.dtype, cores[place :: len(MODELS)] or cores)
-            served.append(f"vllm:{model}@{stack.enter_context(server)}")
+        with ThreadPoolExecutor() as pool:
+            served = list(pool.map(start, count(), MODELS))
         command = run_command(args, "vllm", VLLM_PROBLEMS, "cbs", served, max_steps=args.max_steps)
-        return timing_of("vllm", measure(*command, "--server-seconds=3600"))
+        return timing_of("vllm", measure(*command, "--server-seconds=900"))
 
 
 def parameters(name):

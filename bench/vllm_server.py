@@ -27,6 +27,8 @@ def serving(python, model, dtype, cores, options=()):
     command += ["--host=127.0.0.1", f"--port={port}", f"--dtype={dtype}", "--max-model-len=2048"]
     # Each sample computes its prompt's last block again, and the default block has 128 tokens.
     command += ["--enable-prefix-caching", "--block-size=32", "--generation-config=vllm", *options]
+    # vLLM 0.32 on a CPU dies when it splits the prompt of a request that has a seed.
+    command += ["--no-enable-chunked-prefill"]
     bound = {"VLLM_CPU_OMP_THREADS_BIND": ",".join(map(str, cores))}
     url = f"http://127.0.0.1:{port}"
     greeting = {"model": model, "prompt": "Good day", "top_p": 0.9, "echo": True, "logprobs": 1}
