@@ -125,7 +125,9 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
         from cobeam.worker.engine.kernel import attend_strips
         from cobeam.worker.engine.strip_attention import kernel_shape
         for card, dtype, size, dim, cap, window in [
-            (90, "*bf16", 2, 128, 0, 0), (86, "*bf16", 2, 256, 50.0, 4096), (80, "*fp32", 4, 64, 0, 0)
+            (90, "*bf16", 2, 128, 0, 0),
+            (86, "*bf16", 2, 256, 50.0, 4096),
+            (80, "*fp32", 4, 64, 0, 0),
         ]:
             fixed = {"cap": cap, "window": window, **kernel_shape(32, 8, dim, size)}
             kinds = [dtype, dtype, "*i64", "*i32", "*i32", "*fp32", "*fp32", "i32", "fp32"]

@@ -57,12 +57,7 @@ class Forward:
             attention_on = partial(TileAttention, batch.spans)
             logits = self._through_model(self._tensor(inputs), reads, attention_on)
         else:
-            arrays = self._with_strips(inputs, batch.spans)
-            replayed = self._graphs.replay(arrays) if self._graphs else None
-            if replayed is None:
-                logits = self._through_kernel(*map(self._tensor, arrays), reads=reads)
-            else:
-                logits = replayed
+            logits = self._by_graph_or_kernel(self._with_strips(inputs, batch.spans), reads)
         return logits[: len(batch.read)].float()
 
     def _padded(self, rows: int) -> int:
@@ -86,6 +81,12 @@ class Forward:
 
     def _tensor(self, array: object) -> Tensor:
         return torch.as_tensor(array, device=self._device)
+
+    def _by_graph_or_kernel(self, arrays: Arrays, reads: int) -> Tensor:
+        if self._graphs and (logits := self._graphs.replay(arrays)) is not None:
+            return logits
+        inputs, strips, key_slots = map(self._tensor, arrays)
+        return self._through_kernel(inputs, strips, key_slots, reads)
 
     def _through_kernel(
         self, inputs: Tensor, strips: Tensor, key_slots: Tensor, reads: int | None = None

@@ -1,5 +1,6 @@
 """CUDA graphs. Launching a thin pass's kernels one by one takes longer than running them."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -66,7 +67,8 @@ def recorder(device: torch.device) -> Callable[[Action], Action]:
 
 def _refuse_waiting(action: Action) -> None:
     """Raise if the host waits for a value, as for a choice of experts. It would spoil a capture."""
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings(action="ignore"):  # That the mode is a prototype.
+        torch.cuda.set_sync_debug_mode("error")
     try:
         action()
     finally:

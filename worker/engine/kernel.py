@@ -7,7 +7,7 @@ import triton.language as tl
 NOTHING = tl.constexpr(-1e30)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def attend_strips(
     query: tl.tensor,  # [rows, heads, dim]
     pool: tl.tensor,  # [slots, kv_heads, 2 * dim]
