@@ -1,5 +1,9 @@
 FROM python:3.12-slim
 
+# Triton compiles a launcher in C for the GPU's attention kernel.
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev \
+    && rm -r /var/lib/apt/lists/*
+
 # PyPI's torch has CUDA in it. compose.yaml gives the CPU worker a smaller one.
 ARG TORCH_INDEX=""
 COPY constraints.txt /src/
