@@ -14,6 +14,8 @@ DEFAULT_URL = "sqlite:///cobeam.db"
 
 _SQLITE_WAIT_SECONDS = 60
 _POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
+# A worker has more threads than connections. While the database hangs, those left over must wait.
+_ENGINE_OPTIONS = {"hide_parameters": True, "pool_timeout": None}
 
 
 class Database:
@@ -79,12 +81,12 @@ def _parse(text: str) -> URL:
 
 def _postgresql(url: URL) -> Engine:
     patience = {key: value for key, value in _POSTGRESQL_PATIENCE.items() if key not in url.query}
-    return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=patience)
+    return create_engine(url, pool_pre_ping=True, connect_args=patience, **_ENGINE_OPTIONS)
 
 
 def _sqlite(url: URL) -> Engine:
     options = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None}
-    engine = create_engine(url, hide_parameters=True, connect_args=options)
+    engine = create_engine(url, connect_args=options, **_ENGINE_OPTIONS)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:

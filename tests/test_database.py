@@ -1,8 +1,9 @@
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,21 @@ def test_the_migrations_equal_the_tables(database):
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_thread_waits_for_a_connection_however_long_the_others_take(database, monkeypatch):
+    def ask():
+        with database.read() as connection:
+            return connection.scalar(text("SELECT 1"))
+
+    monkeypatch.setattr("sqlalchemy.util.queue._time", count(step=3600).__next__)
+    with ThreadPoolExecutor(1) as pool:
+        with ExitStack() as every_connection:
+            for _ in range(15):
+                every_connection.enter_context(database.read())
+            answer = pool.submit(ask)
+            assert wait([answer], timeout=0.2).not_done
+        assert answer.result() == 1
 
 
 def test_workers_that_start_together_create_the_schema_once(database_url):
