@@ -122,7 +122,7 @@ def test_cancel_stops_running_jobs_and_resume_goes_on(cobeam, cluster, problems,
     server.before_reply = lambda _, body: (
         body and body.get("max_tokens") and release.wait() and None
     )
-    with serving(cluster, redis_url) as worker:
+    with serving(cluster, redis_url, in_flight=8) as worker:
         wait_until(lambda: len(server.completions()) == 8)
         assert (
             cobeam.rows("status", "--workers")[0].items()
