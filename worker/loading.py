@@ -2,9 +2,9 @@
 
 import logging
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pebble import concurrent
 from transformers import (
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
@@ -37,14 +37,6 @@ _KINDS: dict[ModelKind, tuple[Any, Any]] = {
 def load_local(
     name: str, revision: str, device: str | None, dtype: str | None, *, trusted: bool
 ) -> Local:
-    """On a thread that then ends, and takes its OpenMP threads with it.
-
-    With more of those than cores, the engine's would sleep and wake at every operation.
-    """
-    return concurrent.thread(_load)(name, revision, device, dtype, trusted).result()
-
-
-def _load(name: str, revision: str, device: str | None, dtype: str | None, trusted: bool) -> Local:
     if not sys.stderr.isatty():
         disable_progress_bar()
     allowed_cards(device)  # A device that is not there is no fault of the model's.
@@ -61,5 +53,9 @@ def _load(name: str, revision: str, device: str | None, dtype: str | None, trust
         # transformers fills missing weights at random, and the answers would be noise.
         if missing := report["missing_keys"]:
             raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
-        loaded: Local = holder(name, model, checkpoint.tokenizer, checkpoint.context)
+        # Checking and packing start OpenMP threads, which end with the thread that did so.
+        # With more of them than cores, the engine's would sleep and wake at every operation.
+        with ThreadPoolExecutor(1) as thread:
+            preparing = thread.submit(holder, name, model, checkpoint.tokenizer, checkpoint.context)
+            loaded: Local = preparing.result()
         return loaded
