@@ -1,5 +1,6 @@
 """Whatever goes wrong, each problem is done once, and as it would have been."""
 
+import asyncio
 import resource
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from cobeam.storage.database import Database
+from cobeam.worker import shift
+from cobeam.worker.solver import Solver
 from tests import faults, servers
 from tests.servers import process, wait_until
 from tests.stored import count
@@ -68,6 +71,32 @@ def test_after_a_kill_finished_chunks_of_a_long_trace_are_not_written_again(
     cobeam(*command, "--name=calm")
     first, second = cobeam.sql("SELECT output, generated_tokens, distinct_tokens FROM v_results")
     assert first == second
+
+
+def test_a_job_that_is_given_up_while_its_journal_is_saved_keeps_its_last_call(
+    cobeam, server, problems, monkeypatch
+):
+    saving, given_up, replayed = threading.Event(), threading.Event(), []
+    append, solve = shift.append_entries, Solver.solve
+
+    def append_slowly(*arguments, **more):
+        saving.set()
+        given_up.wait()
+        append(*arguments, **more)
+
+    async def solve_at_the_second_attempt(solver, run, problem, recording, journal):
+        await journal.remember("first", lambda: asyncio.sleep(0))
+        await journal.remember("last", lambda: asyncio.to_thread(saving.wait))
+        replayed.append(journal.replayed_calls)
+        if not given_up.is_set():
+            given_up.set()
+            raise asyncio.CancelledError
+        return await solve(solver, run, problem, recording, journal)
+
+    monkeypatch.setattr(shift, "append_entries", append_slowly)
+    monkeypatch.setattr(Solver, "solve", solve_at_the_second_attempt)
+    cobeam("run", problems, "--method=greedy", server.models[0], "--limit=1")
+    assert replayed == [0, 2]
 
 
 def test_a_job_that_keeps_killing_its_worker_is_set_aside_alone(cobeam, server, problems, database):

@@ -127,13 +127,14 @@ class Shift:
             if self._leaving.is_set() or self._held[claim].is_set():
                 solving.cancel()
             await asyncio.wait([solving], timeout=_WATCH_SECONDS)
-            if solving.done() and not solving.cancelled() and not solving.exception():
+            ended = solving.done()  # If it ends while the journal is saved, there is more to save.
+            if ended and not solving.cancelled() and not solving.exception():
                 return solving.result()
             if entries := journal.take():
                 await asyncio.to_thread(
                     self._commit, partial(append_entries, held=claim, entries=entries)
                 )
-            if solving.done():
+            if ended:
                 return solving.result()
 
     def _run(self, run_id: int) -> tuple[runs.RunRecord, Recordings | None]:
