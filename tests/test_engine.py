@@ -1,6 +1,7 @@
 """The engine against plain transformers, on tiny random models."""
 
 import asyncio
+import weakref
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -142,6 +143,14 @@ def test_models_of_different_sizes_get_room_for_as_many_tokens():
     small, large = (Network(str(n), *tiny.build("llama", num_hidden_layers=n), 99) for n in (1, 3))
     with closing(Engine([small, large], 400 * small.bytes_per_token)) as engine:
         assert [runner.tree.capacity for runner in engine.runners.values()] == [100, 100]
+
+
+def test_a_closed_engine_holds_no_cache_though_it_is_still_referred_to():
+    with engine_for() as engine:
+        asyncio.run(work(engine, PROMPTS[0]))
+        cache = [weakref.ref(layer) for layer in engine.runners["m"].pool._layers.values()]
+    assert cache
+    assert not any(layer() is not None for layer in cache)
 
 
 def test_a_trace_larger_than_the_cache_fails_and_says_so():

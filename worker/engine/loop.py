@@ -34,6 +34,8 @@ class DeviceLoop:
     def close(self) -> None:
         self._inbox.put(None)
         self._thread.join()
+        for runner in self._runners:
+            runner.close()
 
     def _run(self) -> None:
         try:

@@ -39,6 +39,9 @@ class PlainRunner:
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         """Nothing is cached between requests."""
 
+    def close(self) -> None:
+        self._passes = iter(())
+
     def step(self) -> None:
         try:
             if not self._cohort:

@@ -24,3 +24,6 @@ class KVPool:
         if layer not in self._layers:
             self._layers[layer] = both.new_empty(self.spare_slot + 1, *both.shape[1:])
         return self._layers[layer].index_copy_(0, slots, both)
+
+    def free(self) -> None:
+        self._layers.clear()

@@ -91,6 +91,9 @@ class Runner(Protocol):
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         """Of what is cached for `keeper`, keep these sequences only."""
 
+    def close(self) -> None:
+        """Give its cache back now. The next engine sizes its own by the memory that is free."""
+
 
 def charge(accounts: Sequence[Account], seconds: float, tokens_each: int = 1) -> None:
     """Share out a forward pass, given the account of each of its rows."""

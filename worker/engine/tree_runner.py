@@ -43,6 +43,9 @@ class TreeRunner:
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         self.tree.retain(keeper, sequences)
 
+    def close(self) -> None:
+        self.pool.free()
+
     def step(self) -> None:
         for request in [request for request in self._running if request.done.cancelled()]:
             self.tree.unpin(self._running.pop(request).path)
