@@ -15,7 +15,7 @@ from bench.gsm8k import PROMPT, parser_for, questions
 from bench.one_model import load, with_empty_cache
 from cobeam.reasoning.models import Sampling
 
-TOKENS, TURNS = 64, 3
+TOKENS, TURNS = 64, 5
 
 
 def by_generate(model, tokenizer, prompt):

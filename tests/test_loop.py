@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 import torch
 
-from cobeam.worker.engine.linear import pack_linear_layers
+from cobeam.worker.engine.linear import PackedLinear, pack_linear_layers
 from cobeam.worker.engine.loop import DeviceLoop
 from tests import tiny
 from tests.servers import wait_until
@@ -23,6 +23,9 @@ class Runner:
         self.passes -= 1
         self.order.append(self.size)
 
+    def close(self):
+        self.passes = 0
+
 
 def test_the_fullest_runner_goes_first_and_none_starves():
     order = []
@@ -39,10 +42,16 @@ def test_the_fullest_runner_goes_first_and_none_starves():
 
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1)])
 @torch.inference_mode()
-def test_packed_weights_give_the_same_logits(dtype, error):
+def test_weights_are_packed_after_some_wide_passes_and_give_the_same_logits(dtype, error):
     model = tiny.build("llama", "bytes", attention_bias=True)[0].to(dtype)
     tokens = torch.arange(3, 40)[None]
     expected = model(tokens).logits
     pack_linear_layers(model)
+    if not isinstance(model.lm_head, PackedLinear):
+        pytest.skip("oneDNN does not serve this type on this CPU")
+    for width, packed in ((1, False), (5, True)):
+        for _ in range(10):
+            model(tokens[:, :width])
+        assert model.lm_head.weight.is_mkldnn == packed
     assert (model(tokens).logits - expected).abs().max() <= error * expected.abs().max()
     assert model(tokens, logits_to_keep=tokens[0, :0]).logits.shape[1] == 0

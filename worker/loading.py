@@ -53,7 +53,7 @@ def load_local(
         # transformers fills missing weights at random, and the answers would be noise.
         if missing := report["missing_keys"]:
             raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
-        # Checking and packing start OpenMP threads, which end with the thread that did so.
+        # Checking a model starts OpenMP threads, which end with the thread that did so.
         # With more of them than cores, the engine's would sleep and wake at every operation.
         with ThreadPoolExecutor(1) as thread:
             preparing = thread.submit(holder, name, model, checkpoint.tokenizer, checkpoint.context)

@@ -9,10 +9,22 @@ _ONLY_CALLED = {
     *("gate_proj", "up_proj", "down_proj", "input_linear", "output_linear"),
 }
 _USUAL_ROWS = 64
+_FEW_ROWS = 2  # So few are faster with the weights as they are.
+_WIDER_PASSES = 8  # More than it takes to read the prompt of a lone trace.
 
 
 class PackedLinear(nn.Linear):
+    """It packs its weight once it has seen that several sequences share its passes."""
+
+    wider_passes = 0
+
     def forward(self, input: Tensor) -> Tensor:
+        if not self.weight.is_mkldnn:
+            self.wider_passes += input.numel() > _FEW_ROWS * self.in_features
+            if self.wider_passes <= _WIDER_PASSES:
+                return super().forward(input)
+            packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _USUAL_ROWS)
+            self.weight = nn.Parameter(packed, requires_grad=False)
         if not input.numel():  # A pass that reads no logits.
             return input.new_empty(*input.shape[:-1], self.out_features)
         output: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -28,8 +40,7 @@ def pack_linear_layers(model: nn.Module) -> None:
     for name, layer in model.named_modules():
         plain = type(layer) is nn.Linear and name.rpartition(".")[2] in _ONLY_CALLED
         if plain and _can_pack(layer.weight):
-            packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
-            layer.weight, layer.__class__ = nn.Parameter(packed, requires_grad=False), PackedLinear
+            layer.__class__ = PackedLinear
 
 
 def _can_pack(weight: Tensor) -> bool:
