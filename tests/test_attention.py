@@ -73,6 +73,14 @@ def test_tiles_attend_to_a_querys_ancestors_and_nothing_else(batch, scores, dtyp
     assert error < (1e-5 if dtype == torch.float32 else 0.05)
 
 
+@pytest.mark.parametrize("scores", SCORES)
+def test_many_queries_read_a_trunk_whose_slots_are_in_a_row(scores):
+    spans = [Span(np.arange(50, 110), np.r_[:50, 50 + 60 * n : 110 + 60 * n]) for n in range(3)]
+    query, pool = tensors_for(spans, queries_in(spans), 3, 8, torch.float32)
+    found = TileAttention(spans, torch.device("cpu"))(query, pool, scores)
+    assert (found - one_at_a_time(spans, query, pool, scores)).abs().max() < 1e-5
+
+
 def test_a_shared_beginning_is_in_no_tile_and_unrelated_paths_share_no_dense_mask():
     spans = [Span(np.array([499]), np.r_[:400, 400 + 100 * n : 500 + 100 * n]) for n in range(40)]
     tiles = split_into_tiles(spans, trunk_length(spans))
