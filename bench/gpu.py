@@ -26,7 +26,7 @@ from cobeam.worker.engine.devices import resolve_device
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import routes_for
 from cobeam.worker.engine.network import Network
-from cobeam.worker.engine.parity import ROUNDING, deviation
+from cobeam.worker.engine.parity import ROUNDING, deviation, plain_log_probs
 
 BEAM, QUOTA, TRACES = 4, 2, 15  # Four models fill the paper's 32 candidates.
 TEMPERATURE, TOP_P = 0.6, 0.9
@@ -64,13 +64,7 @@ class Plain:
         ).tolist()
 
     async def score(self, paths, length):
-        return [self.log_probs(path, length).sum().item() for path in paths]
-
-    @torch.inference_mode()
-    def log_probs(self, path, length):
-        inputs = torch.tensor([path], device=self.model.device)
-        logits = self.model(inputs, use_cache=False, logits_to_keep=length + 1).logits[0, :-1]
-        return logits.float().log_softmax(-1).gather(1, inputs[0, -length:, None])[:, 0]
+        return [plain_log_probs(self.model, path, length).sum().item() for path in paths]
 
     def retain(self, paths):
         """There is no cache between calls."""
@@ -147,7 +141,7 @@ def agrees(network, member, paths, length):
     model = network.model
     ours = model.config._attn_implementation
     model.set_attn_implementation("eager")
-    expected = torch.cat([Plain(model).log_probs(path, length).cpu() for path in paths])
+    expected = torch.cat([plain_log_probs(model, path, length) for path in paths])
     model.set_attn_implementation(ours)
     gap, bound, fitness = deviation(found, expected), ROUNDING[model.dtype], network.fitness
     route = fitness.obstacle or fitness.route

@@ -11,10 +11,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bench.gsm8k import PROMPT
+from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Round
+from cobeam.worker.engine.parity import plain_log_probs
 
 
 class PlainModel:
@@ -62,14 +64,9 @@ class PlainModel:
         alone = self.tokenizer.encode(prefix)
         return [self._score(alone, self.tokenizer.encode(prefix + text)) for text in texts]
 
-    @torch.inference_mode()
     def _score(self, prefix, whole):
-        pairs = zip(prefix, whole, strict=False)
-        start = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        step = torch.tensor(whole[start:])
-        logits = self.model(torch.tensor([whole]), use_cache=False, logits_to_keep=len(step) + 1)
-        log_probs = logits.logits[0, :-1].float().log_softmax(-1)
-        return Likelihood(len(step), log_probs.gather(1, step[:, None]).sum().item())
+        length = len(whole) - shared_length(prefix, whole)
+        return Likelihood(length, plain_log_probs(self.model, whole, length).sum().item())
 
     def retain(self, prefixes):
         """There is no cache between calls."""

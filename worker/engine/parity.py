@@ -40,7 +40,7 @@ def assess(model: PreTrainedModel, vocabulary: Vocabulary) -> Fitness:
         return Fitness(obstacle=obstacle)
     sequences = [vocabulary.encode(_TRUNK + branch) for branch in _BRANCHES]
     model.set_attn_implementation("eager")
-    expected = torch.cat([plain_log_probs(model, tokens) for tokens in sequences])
+    expected = torch.cat([plain_log_probs(model, each, len(each) - 1) for each in sequences])
 
     *faster, last = routes_for(model)
     for route in faster:
@@ -78,7 +78,10 @@ def _try_route(
     return Fitness(route, runner.pool.bytes_per_token)
 
 
-def plain_log_probs(model: PreTrainedModel, tokens: list[int]) -> torch.Tensor:
+@torch.inference_mode()
+def plain_log_probs(model: PreTrainedModel, tokens: list[int], length: int) -> torch.Tensor:
+    """Of the last `length` tokens, by one forward pass without a cache."""
     input_ids = torch.tensor([tokens], device=model.device)
-    logits: torch.Tensor = model(input_ids=input_ids, use_cache=False).logits[0, :-1]
-    return logits.float().log_softmax(-1).gather(1, input_ids[0, 1:, None])[:, 0].cpu()
+    output = model(input_ids=input_ids, use_cache=False, logits_to_keep=length + 1)
+    logits: torch.Tensor = output.logits[0, :-1]
+    return logits.float().log_softmax(-1).gather(1, input_ids[0, -length:, None])[:, 0].cpu()
