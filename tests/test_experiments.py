@@ -67,6 +67,17 @@ def test_an_experiment_runs_in_waves_and_then_only_what_is_missing(cobeam, grid,
     assert "line 8: run 'grid/sums/votes/seed0' exists and differs" in cobeam.error("run", grid)
 
 
+def test_an_experiment_runs_an_arm_at_a_time_with_what_it_needs(cobeam, grid):
+    cobeam("run", grid, "--only=esc/window=2/seed1")
+    names = [run["run"].removeprefix("grid/sums/") for run in cobeam.rows("runs")]
+    assert [name[:6] for name in names[:2]] == ["greedy"] * 2
+    assert names[2:] == ["votes/seed1", "esc/window=2/seed1"]
+    cells = cobeam.rows("run", grid, "--only=sums/votes", "--only=greedy")
+    assert [cell["seeds"] for cell in cells] == [1, 1, 2, 1]
+    assert "no run has 'vote' in its name" in cobeam.error("run", grid, "--only=vote")
+    assert "--only is for an experiment" in cobeam.error("run", "study/sums.csv", "--only=votes")
+
+
 def test_submit_enqueues_what_is_ready(cobeam, grid):
     result = cobeam("submit", grid, "--name=later", "--limit=2")
     assert "7 more runs need the results" in result.stderr

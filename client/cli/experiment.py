@@ -1,6 +1,7 @@
 """`cobeam run` and `cobeam submit` of an experiment file."""
 
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,14 @@ from cobeam.worker.options import WorkerOptions
 _OVERRIDES = ("name", "limit", "device", "dtype", "priority")
 
 
-def open_experiment(spec: dict[str, Any]) -> Experiment:
+def open_experiment(spec: dict[str, Any], only: Collection[str]) -> Experiment:
     context = click.get_current_context()
     given = {k for k in spec if context.get_parameter_source(k) == ParameterSource.COMMANDLINE}
     if given - {"dataset", *_OVERRIDES} or spec["layout"] != Layout():
-        flags = ", ".join(f"--{name}" for name in _OVERRIDES)
+        flags = ", ".join(f"--{name}" for name in (*_OVERRIDES, "only"))
         raise InputError(f"an experiment takes {flags}; all else about its runs goes in its file")
-    return Experiment(Path(spec["dataset"]), {key: spec[key] for key in given & {*_OVERRIDES}})
+    overrides = {key: spec[key] for key in given & {*_OVERRIDES}}
+    return Experiment(Path(spec["dataset"]), overrides, only)
 
 
 def list_runs(experiment: Experiment, form: str) -> None:
@@ -46,7 +48,7 @@ def list_runs(experiment: Experiment, form: str) -> None:
             "traces_from": entry.spec.traces_from,
             "most_tokens": entry.most_tokens(),
         }
-        for entry in experiment.entries.values()
+        for entry in experiment.wanted.values()
     ]
     print_records(records, form)
     note(f"{len(records)} runs; most_tokens is a ceiling on what one problem generates")

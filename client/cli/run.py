@@ -55,6 +55,12 @@ _spec_options = together(
         "--priority", type=click.IntRange(-1000, 1000), default=0, help="Higher runs first."
     ),
     click.option("--dry-run", is_flag=True, help="Check an experiment file and list its runs."),
+    click.option(
+        "--only",
+        multiple=True,
+        metavar="PART",
+        help="Of an experiment, the runs with this part in their name, such as gsm8k/cbs.",
+    ),
     layout_options,
     format_option,
     connection_options,
@@ -96,10 +102,12 @@ def submit(form: str, dry_run: bool, **spec: Any) -> None:
 
 
 def _experiment(spec: dict[str, Any], dry_run: bool) -> Experiment | None:
+    only = spec.pop("only")
     if is_experiment(spec["dataset"]):
-        return open_experiment(spec)
-    if dry_run:
-        raise InputError("--dry-run is for an experiment file, whose name ends in .yaml")
+        return open_experiment(spec, only)
+    if dry_run or only:
+        flag = "--dry-run" if dry_run else "--only"
+        raise InputError(f"{flag} is for an experiment file, whose name ends in .yaml")
     if not spec["method"]:
         raise InputError("add --method NAME; `cobeam methods` lists them")
     return None

@@ -23,7 +23,9 @@ _MOST_RUNS = 10_000
 
 
 class Experiment:
-    def __init__(self, path: Path, overrides: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self, path: Path, overrides: Mapping[str, object] | None = None, only: Collection[str] = ()
+    ) -> None:
         """`overrides` take the place of the file's own top-level keys."""
         self.document = Document(path.expanduser())
         self._design = Design.of(self.document).model_copy(update=overrides)
@@ -35,6 +37,19 @@ class Experiment:
             with self.document.at("datasets", number):
                 base = self._base_spec(dataset)
             self._expand(dataset, base)
+        self.wanted = self._select(only)
+
+    def _select(self, parts: Collection[str]) -> dict[str, Entry]:
+        """The runs whose names have one of these parts, and the runs that those need; or all."""
+        chosen = set() if parts else set(self.entries)
+        for part in parts:
+            if not (found := {name for name in self.entries if f"/{part}/" in f"/{name}/"}):
+                raise InputError(f"no run has {part!r} in its name; --dry-run lists the runs")
+            chosen |= found
+        for name, entry in reversed(self.entries.items()):  # A run needs only earlier ones.
+            if name in chosen:
+                chosen.update(entry.needs)
+        return {name: entry for name, entry in self.entries.items() if name in chosen}
 
     def _check_names(self) -> None:
         design, settings = self._design, set[str]()

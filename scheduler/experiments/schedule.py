@@ -20,7 +20,7 @@ from cobeam.storage.tables import State
 class Schedule:
     def __init__(self, experiment: Experiment, database: Database, catalogue: Catalogue) -> None:
         self._document, self._database, self._catalogue = experiment.document, database, catalogue
-        self.waiting = dict(experiment.entries)
+        self.waiting = dict(experiment.wanted)
 
     def check(self) -> None:
         """Find now what would otherwise stop the experiment in the night."""
