@@ -5,7 +5,11 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from cobeam.reasoning.errors import InputError
+
 Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator"]
+
+CONFIDENCE_TOP_K = 20  # The most probable tokens that a token's confidence is usually taken from.
 
 
 class Settings(BaseModel):
@@ -27,6 +31,9 @@ class Settings(BaseModel):
     def roles(self) -> Mapping[Role, str]:
         """The models that it names beside the run's own."""
         return {}
+
+    def check_models(self, models: Sequence[str]) -> None:
+        """Refuse models that do not go with these settings."""
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
         """Those of the run's models that must give the probability of a text."""
@@ -53,6 +60,10 @@ class StepSettings(SamplingSettings):
 
 class TraceSettings(Settings):
     chat: bool = Field(False, description="Send the prompt through the model's chat template")
+
+    def check_models(self, models: Sequence[str]) -> None:
+        if self.chat and len(models) > 1:
+            raise InputError("a run has one chat template: name one model, or --set chat=false")
 
     def most_tokens(self, models: int) -> int:
         return self.max_tokens

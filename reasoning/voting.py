@@ -30,13 +30,23 @@ async def tally(traces: Sequence[Trace], equivalent: Equivalence) -> list[int]:
     return sorted(Counter(group for group in groups if group is not None).values(), reverse=True)
 
 
+async def support(
+    voters: Sequence[Trace], weights: Sequence[float], equivalent: Equivalence
+) -> dict[int, float]:
+    """The weight behind each answer, by the place of its first voter. Unparsed answers abstain."""
+    groups = await group_answers([trace.answer for trace in voters], equivalent)
+    firsts: dict[int, int] = {}
+    totals: dict[int, float] = defaultdict(float)
+    for place, (group, weight) in enumerate(zip(groups, weights, strict=True)):
+        if group is not None:
+            totals[firsts.setdefault(group, place)] += weight
+    return totals
+
+
 async def vote(task: Task, voters: Sequence[Trace], weights: Sequence[float] = ()) -> Outcome:
     """The first trace with the heaviest answer; a tie goes to the answer seen first."""
-    groups = await group_answers([trace.answer for trace in voters], task.equivalent)
-    support: dict[int, float] = defaultdict(float)
-    for trace, group, weight in zip(voters, groups, weights or [1.0] * len(voters), strict=True):
-        task.trail.append(Vote(trace.index, weight))
-        if group is not None:
-            support[group] += weight
-    winner = voters[groups.index(max(support, key=support.__getitem__))] if support else voters[0]
+    weights = weights or [1.0] * len(voters)
+    task.trail.extend(Vote(t.index, weight) for t, weight in zip(voters, weights, strict=True))
+    totals = await support(voters, weights, task.equivalent)
+    winner = voters[max(totals, key=totals.__getitem__, default=0)]
     return Outcome(winner.text, winner.answer, truncated=not winner.finished)

@@ -48,6 +48,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     check_models(method, spec.models, replay=bool(source))
     dataset = source.dataset if source else catalogue.dataset(spec.dataset, spec.copy, spec.layout)
     settings = resolve_settings(method, spec.settings, dataset)
+    settings.check_models(spec.models)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
     problems = _select(spec, dataset, catalogue)
@@ -179,7 +180,7 @@ def _cast_writers(
     for model in map(catalogue.card, spec.models):
         if source and not asked:
             return [Member(model.name, model.revision, "tokenizer")], source.run.template
-        if _is_chat(settings):  # Only methods with a single model can chat.
+        if _is_chat(settings):  # Only a single model can chat.
             template = casting.in_chat_format(model, template)
         if model.name in scorers:
             casting.check_scorer(model)

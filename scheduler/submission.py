@@ -1,5 +1,7 @@
 """Stores a planned run, once."""
 
+import hashlib
+
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
@@ -36,6 +38,11 @@ def find_same_run(connection: Connection, run: runs.RunRecord) -> int | None:
             f"run {run.name!r} exists and differs in {', '.join(differences)}; use another --name"
         )
     return run_id
+
+
+def fingerprint(run: runs.RunRecord) -> str:
+    """The same for runs that agree in all that decides their results."""
+    return hashlib.sha256(repr(_essence(run)).encode()).hexdigest()[:10]
 
 
 def _essence(run: runs.RunRecord) -> dict[str, object]:

@@ -51,6 +51,7 @@ def test_each_altered_value_is_named(cobeam, morning):
         "--method=prune --set=pause_tokens=10",
         "--method=deepconf",
         "--method=esc",
+        "--method=auto --set=max_tokens=70",
     ],
 )
 def test_runs_at_their_limits_and_other_votes_pass(cobeam, server, problems, arguments):

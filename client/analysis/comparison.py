@@ -18,7 +18,7 @@ from cobeam.storage.runs import find_run, load_run
 LEVEL = 0.05
 COSTS = ("distinct_tokens", "generated_tokens", "judge_tokens", "seconds")
 
-_STOP_BY_THEIR_ANSWERS = ("adaptive-consistency", "esc", "deepconf")
+_STOP_BY_THEIR_ANSWERS = ("adaptive-consistency", "auto", "esc", "deepconf")
 
 
 class Side:

@@ -7,6 +7,7 @@ import click
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.cli import (
+    calibrate,
     compare,
     control,
     datasets,
@@ -80,6 +81,7 @@ for _command in (
     grade.regrade,
     traces.traces,
     judge.judge,
+    calibrate.calibrate,
 ):
     cobeam.add_command(_command)
 

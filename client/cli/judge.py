@@ -12,6 +12,7 @@ from cobeam.cli.options import (
     device_option,
     format_option,
     open_database,
+    seed_option,
     settings_option,
     together,
 )
@@ -54,7 +55,7 @@ def judge() -> None:
 @click.option("--max-tokens", type=click.IntRange(8), default=512, help="Of a pair.")
 @click.option("--focal-gamma", type=click.FloatRange(0, 100), default=2.0)
 @click.option("--focal-alpha", type=click.FloatRange(0, 1), default=0.5)
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0)
+@seed_option
 def train(
     runs: tuple[str, ...],
     per_problem: int,

@@ -8,7 +8,7 @@ import click
 
 from cobeam.cli.rows import FORMS
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.spec import check_device
+from cobeam.scheduler.spec import DTYPES, check_device
 from cobeam.storage.database import DEFAULT_URL, Database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -73,6 +73,21 @@ def settings_option(description: str) -> Callable[[Any], Any]:
 
 device_option = click.option(
     "--device", callback=_check_device, help="cpu, cuda or cuda:N. [default: a GPU if there is one]"
+)
+dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(DTYPES),
+    help="[default: bfloat16 where the device has it, else float32]",
+)
+models_option = click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="ID",
+    help="A hub id, folder or vllm:NAME@URL; repeatable.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True
 )
 
 

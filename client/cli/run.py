@@ -10,8 +10,11 @@ from cobeam.cli.options import (
     broker_url,
     connection_options,
     device_option,
+    dtype_option,
     format_option,
+    models_option,
     open_database,
+    seed_option,
     settings_option,
     together,
 )
@@ -24,33 +27,23 @@ from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.experiments import is_experiment
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import plan_run
-from cobeam.scheduler.spec import DTYPES, RunSpec
+from cobeam.scheduler.spec import RunSpec
 from cobeam.worker.options import WorkerOptions
 
 _spec_options = together(
     click.argument("dataset", required=False),
     click.option("--method", help="See `cobeam methods`."),
-    click.option(
-        "--model",
-        "models",
-        multiple=True,
-        metavar="ID",
-        help="A hub id, folder or vllm:NAME@URL; repeatable.",
-    ),
+    models_option,
     copy_option,
     click.option("--traces-from", metavar="RUN", help="Replay its traces instead of a dataset."),
     click.option("--unseen-by", metavar="JUDGE", help="Skip the problems that it was trained on."),
     click.option("--name", help="The run's name. The same command and name continue a run."),
     click.option("--limit", type=click.IntRange(1), help="Take at most this many problems."),
     click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many first."),
-    click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True),
+    seed_option,
     settings_option("A setting; see `cobeam methods METHOD`."),
     device_option,
-    click.option(
-        "--dtype",
-        type=click.Choice(DTYPES),
-        help="[default: bfloat16 where the device has it, else float32]",
-    ),
+    dtype_option,
     click.option(
         "--priority", type=click.IntRange(-1000, 1000), default=0, help="Higher runs first."
     ),

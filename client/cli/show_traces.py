@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cobeam.cli.terminal import printable
+from cobeam.reasoning.flaws import find_flaws
 from cobeam.storage.story import AnyRow, Story
 
 _ENDING_CHARACTERS = 70
@@ -40,6 +41,7 @@ def _table(
     judged = bool(story.judgements) and not probed
     scored = any(trace.score is not None for trace in story.traces)
     mixed = len({trace.model for trace in story.traces}) > 1 and len(story.run.generators) > 1
+    weighed = story.run.method == "auto"
     table = Table(box=None, pad_edge=False, header_style="dim")
     headers = [
         "trace",
@@ -47,6 +49,7 @@ def _table(
         "answer",
         *["model"] * mixed,
         *["score"] * scored,
+        *["weight"] * weighed,
         *["probe"] * probed,
         *["verdicts"] * judged,
     ]
@@ -62,6 +65,7 @@ def _table(
             printable(_answer(trace)),
             *[printable(trace.model)] * mixed,
             *["" if trace.score is None else f"{trace.score:.3f}"] * scored,
+            *([_weight(story, trace)] if weighed else []),
             *[printable(trace.probe_answer or "")] * probed,
             *[_verdicts(trace, verdicts[trace.trace_index], everything)] * judged,
             Text.assemble(printable(text), (remark, "italic")),
@@ -74,6 +78,11 @@ def _answer(trace: AnyRow) -> str:
     if trace.stopped:  # In replay it is known what the trace would have said.
         return f"({trace.final_answer})" if trace.final_answer else ""
     return str(trace.answer or "none")
+
+
+def _weight(story: Story, trace: AnyRow) -> str:
+    flaws = find_flaws(story.job, trace.text, trace.answer, chat=story.run.settings["chat"])
+    return ", ".join([f"{trace.vote_weight:.2f}", *flaws])
 
 
 def _verdicts(trace: AnyRow, verdicts: Sequence[AnyRow], everything: bool) -> str:

@@ -105,6 +105,7 @@ function drawTrace(trace, unit) {
     answer ?? " ",
     trace.probe_answer && `probe ${trace.probe_answer}`,
     trace.score !== null && `score ${trace.score.toFixed(3)}`,
+    ![null, 1].includes(trace.vote_weight) && `weight ${trace.vote_weight.toFixed(2)}`,
     !trace.probe_answer && trace.verdicts.length && `${same} of ${trace.verdicts.length} same`,
   ];
   const summary = [

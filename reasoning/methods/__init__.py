@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from cobeam.reasoning.errors import InputError, first_line, unknown
 from cobeam.reasoning.methods import (
     adaptive_consistency,
+    auto,
     beam,
     best_of_n,
     cbs,
@@ -72,6 +73,13 @@ METHODS = {
             "Collaborative Beam Search: models propose steps, their mean perplexity picks",
             cbs.CbsSettings,
             cbs.solve,
+            ensemble=True,
+        ),
+        Method(
+            "auto",
+            "A vote weighted by confidence and visible slips, until one answer leads",
+            auto.AutoSettings,
+            auto.solve,
             ensemble=True,
         ),
         Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),

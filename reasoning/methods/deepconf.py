@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from cobeam.reasoning.halts import ConfidenceFloor
-from cobeam.reasoning.settings import VotingSettings, following
+from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings, following
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.session import open_traces
 from cobeam.reasoning.voting import vote
@@ -21,7 +21,10 @@ class DeepConfSettings(VotingSettings):
     keep: float = Field(0.9, gt=0, le=1, description="Share of the warm-up above the threshold")
     window_tokens: int = Field(2048, ge=1, description="Tokens that confidence is averaged over")
     confidence_top_k: int = Field(
-        20, ge=1, le=100, description="Most probable tokens that a confidence is taken from"
+        CONFIDENCE_TOP_K,
+        ge=1,
+        le=100,
+        description="Most probable tokens that a confidence is taken from",
     )
 
 

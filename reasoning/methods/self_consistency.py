@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from cobeam.reasoning.settings import VotingSettings
+from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.session import open_traces
 from cobeam.reasoning.voting import vote
@@ -10,7 +10,10 @@ from cobeam.reasoning.voting import vote
 
 class SelfConsistencySettings(VotingSettings):
     confidence_top_k: int = Field(
-        20, ge=0, le=100, description="Stores token confidences for replaying deepconf; 0 does not"
+        CONFIDENCE_TOP_K,
+        ge=0,
+        le=100,
+        description="Stores token confidences for replays; 0 does not",
     )
 
 

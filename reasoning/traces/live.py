@@ -20,6 +20,9 @@ class LiveTraces(TraceSource):
         self._sampling = replace(sampling, stop=solution_stops(task.prompt.question_marker))
         self._halted: dict[int, Completion] = {}
 
+    def turn_to(self, writer: Model) -> None:
+        self._model = writer
+
     def unpruned_length(self) -> int:
         """An estimate: a trace that did not end is taken to be as long as those that did."""
         traces = self.drawn.values()

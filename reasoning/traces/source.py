@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from cobeam.reasoning.halts import Halt
+from cobeam.reasoning.models import Model
 from cobeam.reasoning.trail import Trace
 
 
@@ -25,6 +26,9 @@ class TraceSource(ABC):
         wanted = list(indices)
         await self.draw(index for index in wanted if self.drawn[index].stopped)
         return [self.drawn[index] for index in wanted]
+
+    def turn_to(self, writer: Model) -> None:  # noqa: B027
+        """Have this model write the traces drawn from now on, unless they are written already."""
 
     def complete(self, index: int) -> Trace | None:
         """The whole of a drawn trace, where that is known. Only for oracles and measurement."""

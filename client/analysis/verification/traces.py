@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cobeam.analysis.verification.audit import Audit
+from cobeam.reasoning.methods.auto import AutoSettings
 from cobeam.reasoning.methods.prune import finalists
 from cobeam.reasoning.models import Comparison
 from cobeam.reasoning.pruning.clustering import cluster
@@ -10,6 +11,7 @@ from cobeam.reasoning.pruning.judges import Judge, Pairs, by_answer
 from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.trail import Judgement, Trace
 from cobeam.reasoning.voting import vote
+from cobeam.reasoning.weighing import Signs
 from cobeam.storage.traces import trace_rows
 
 _CLUSTER_COLUMNS = ("candidate_clusters", "fell_back", "cluster", "at_cap")
@@ -25,6 +27,8 @@ async def check_traces(audit: Audit) -> None:
     ]
     if method == "prune":
         await _check_clusters(audit, traces)
+    if method == "auto":
+        _check_weights(audit, traces)
     voters = [
         (t, r.vote_weight) for t, r in zip(traces, rows, strict=True) if r.vote_weight is not None
     ]
@@ -34,6 +38,18 @@ async def check_traces(audit: Audit) -> None:
     if voters:
         outcome = await vote(audit.task, *zip(*voters, strict=True))
         audit.expect("v_results", audit.result, output=outcome.output)
+
+
+def _check_weights(audit: Audit, traces: list[Trace]) -> None:
+    """Weigh again, with the stored confidences."""
+    rows, run, task = audit.story.traces, audit.story.run, audit.task
+    settings = AutoSettings.model_validate(run.settings)
+    signs = [
+        replace(Signs.of(t, task, chat=settings.chat), confidence=r.score or 0)
+        for t, r in zip(traces, rows, strict=True)
+    ]
+    for row, weight in zip(rows, settings.scales(run.generators).weigh(signs), strict=True):
+        audit.expect("v_traces", row, vote_weight=weight)
 
 
 async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:

@@ -1,0 +1,85 @@
+"""Our own method: a weighted vote of the models' traces, which stops once an answer leads."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import Field, field_validator
+
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.models import Model
+from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
+from cobeam.reasoning.task import Equivalence, Outcome, Task
+from cobeam.reasoning.traces.session import open_traces
+from cobeam.reasoning.trail import Score, Trace
+from cobeam.reasoning.voting import support, vote
+from cobeam.reasoning.weighing import Scales, Signs
+
+_AT_A_TIME = 2
+
+
+class AutoSettings(VotingSettings):
+    lead: float = Field(
+        0.75, gt=0, description="Stop once an answer is ahead by more votes than this"
+    )
+    sharpness: float = Field(
+        2.0, ge=0, le=100, description="How much more a confident trace counts; 0 is not at all"
+    )
+    flaw_weight: float = Field(
+        0.15, gt=0, le=1, description="Multiplies a vote, for each kind of slip in its trace"
+    )
+    trust: str = Field("even", description="A number for each model, in order, separated by commas")
+
+    @field_validator("trust")
+    @classmethod
+    def _is_numbers(cls, trust: str) -> str:
+        if trust != "even" and not all(1e-3 <= float(each) <= 1e3 for each in trust.split(",")):
+            raise ValueError(
+                "each number must be from 0.001 to 1000; to drop a model, leave it out"
+            )
+        return trust
+
+    def check_models(self, models: Sequence[str]) -> None:
+        super().check_models(models)
+        if self.trust != "even" and (count := self.trust.count(",") + 1) != len(models):
+            raise InputError(f"trust needs a number for each of {len(models)} models, not {count}")
+        if self.traces < (least := _AT_A_TIME * (len(models) - 1) + 1):
+            raise InputError(f"to hear {len(models)} models, traces must be at least {least}")
+
+    def scales(self, models: Sequence[str]) -> Scales:
+        """The most trusted model has a trust of 1, which is the unit of `lead`."""
+        given = [] if self.trust == "even" else [float(each) for each in self.trust.split(",")]
+        trust = {model: each / max(given) for model, each in zip(models, given, strict=False)}
+        return Scales(trust, self.sharpness, self.flaw_weight)
+
+
+async def solve(task: Task, settings: AutoSettings) -> Outcome:
+    scales = settings.scales([model.name for model in task.models])
+    traces: list[Trace] = []
+    signs: list[Signs] = []
+    async with open_traces(task, settings, CONFIDENCE_TOP_K) as source:
+        for turn, first in enumerate(range(0, source.count, _AT_A_TIME), 1):
+            if task.models:
+                source.turn_to(_next_writer(task.models, traces, scales))
+            drawn = await source.draw(range(source.count)[first:][:_AT_A_TIME])
+            traces += drawn
+            signs += (Signs.of(t, task, chat=settings.chat) for t in drawn)
+            weights = scales.weigh(signs)
+            all_heard = turn >= len(task.models)
+            if all_heard and await _lead(traces, weights, task.equivalent) > settings.lead:
+                break
+        task.trail.extend(Score(t.index, s.confidence) for t, s in zip(traces, signs, strict=True))
+        return await vote(task, traces, weights)
+
+
+async def _lead(
+    traces: Sequence[Trace], weights: Sequence[float], equivalent: Equivalence
+) -> float:
+    totals = (await support(traces, weights, equivalent)).values()
+    first, second, *_ = *sorted(totals, reverse=True), 0, 0
+    return first - second
+
+
+def _next_writer(models: Sequence[Model], traces: Sequence[Trace], scales: Scales) -> Model:
+    """Each model once, and after that in proportion to its trust."""
+    written = Counter(trace.model for trace in traces)
+    return min(models, key=lambda model: written[model.name] / scales.trust.get(model.name, 1))
