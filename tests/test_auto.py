@@ -71,6 +71,11 @@ def test_trust_sets_a_models_share_of_the_traces_and_of_the_vote():
     assert (outcome.answer, set(weights(trail))) == ("20", {1 / 3, 1})
 
 
+def test_a_long_vote_draws_each_trace_once():
+    _, trail = solve("auto", [model("a", says(1), says(2))], traces=300, lead=2)
+    assert [trace.index for trace in events(trail, Trace)] == list(range(300))
+
+
 def test_calibration_drops_the_weak_and_those_that_are_slow_for_no_gain():
     found = {"weak": (29, 0.1), "best": (49, 1), "near": (44, 1.5), "slow": (49, 5)}
     members = rate_members([Trial("", m, right, 98, time) for m, (right, time) in found.items()])
@@ -107,8 +112,9 @@ def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
     assert cobeam.rows(*call) == members
     assert not server.completions()
     flags = shlex.split(result.stderr.rpartition("cobeam run DATASET")[2])
-    assert flags[-1] == "--set=trust={:g},{:g}".format(*(member["trust"] for member in members))
-    assert cobeam.rows("run", *sums, *flags, call[-1])[0]["done"] == 10
+    assert flags[-2] == "--set=trust={:g},{:g}".format(*(member["trust"] for member in members))
+    assert cobeam.rows("run", sums[0], *flags, call[-1])[0]["done"] == 10
+    assert flags[-1] == sums[1]
 
 
 def test_calibrate_refuses_what_it_cannot_learn_from(cobeam, server, sums):
@@ -128,7 +134,7 @@ def test_calibrate_refuses_what_it_cannot_learn_from(cobeam, server, sums):
         ("trust=1,0", "to drop a model, leave it out"),
         ("trust=1,nan", "from 0.001 to 1000"),
         ("trust=high,low", "setting trust=high,low"),
-        ("traces=2", "traces must be at least 3"),
+        ("traces=2", "2 traces are too few to hear 2 models"),
         ("chat=true", "name one model"),
     ],
 )

@@ -26,6 +26,7 @@ from cobeam.cli.worker import worker_options
 from cobeam.execution import Executor
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.methods.auto import AutoSettings
 from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.planning import Plan, check_models, plan_run
 from cobeam.scheduler.spec import RunSpec
@@ -76,7 +77,8 @@ def calibrate(form: str, options: WorkerOptions, settings: dict[str, str], **spe
         raise click.ClickException(f"no trace is right, so there is nothing to learn; {advice}")
     members = rate_members(trials)
     print_records(list(map(asdict, members)), form)
-    note(f"To use this: cobeam run DATASET --method=auto {shlex.join(_flags(members))}")
+    flags = shlex.join(_flags(members, settings))
+    note(f"To use this: cobeam run DATASET --method=auto {flags}")
 
 
 def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
@@ -91,7 +93,12 @@ def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
     return [replace(p, run=replace(p.run, name=f"calibrate-{fingerprint(p.run)}")) for p in plans]
 
 
-def _flags(members: list[Member]) -> list[str]:
+def _flags(members: list[Member], settings: dict[str, str]) -> list[str]:
+    """With the settings that the traces were written under."""
     kept = [member for member in members if member.kept]
-    trust = "--set=trust=" + ",".join(f"{member.trust:g}" for member in kept)
-    return [*(f"--model={member.model}" for member in kept), *[trust] * (len(kept) > 1)]
+    trust = {"trust": ",".join(f"{member.trust:g}" for member in kept)} if len(kept) > 1 else {}
+    shared = {k: v for k, v in settings.items() if k in AutoSettings.model_fields and k != "traces"}
+    return [
+        *(f"--model={member.model}" for member in kept),
+        *(f"--set={key}={value}" for key, value in (trust | shared).items()),
+    ]

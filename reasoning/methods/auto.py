@@ -1,7 +1,7 @@
 """Our own method: a weighted vote of the models' traces, which stops once an answer leads."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field, field_validator
 
@@ -42,8 +42,8 @@ class AutoSettings(VotingSettings):
         super().check_models(models)
         if self.trust != "even" and (count := self.trust.count(",") + 1) != len(models):
             raise InputError(f"trust needs a number for each of {len(models)} models, not {count}")
-        if self.traces < (least := _AT_A_TIME * (len(models) - 1) + 1):
-            raise InputError(f"to hear {len(models)} models, traces must be at least {least}")
+        if len(models) > len(list(_batches(self.traces))):
+            raise InputError(f"{self.traces} traces are too few to hear {len(models)} models")
 
     def scales(self, models: Sequence[str]) -> Scales:
         """The most trusted model has a trust of 1, which is the unit of `lead`."""
@@ -57,10 +57,10 @@ async def solve(task: Task, settings: AutoSettings) -> Outcome:
     traces: list[Trace] = []
     signs: list[Signs] = []
     async with open_traces(task, settings, CONFIDENCE_TOP_K) as source:
-        for turn, first in enumerate(range(0, source.count, _AT_A_TIME), 1):
+        for turn, indices in enumerate(_batches(source.count), 1):
             if task.models:
                 source.turn_to(_next_writer(task.models, traces, scales))
-            drawn = await source.draw(range(source.count)[first:][:_AT_A_TIME])
+            drawn = await source.draw(indices)
             traces += drawn
             signs += (Signs.of(t, task, chat=settings.chat) for t in drawn)
             weights = scales.weigh(signs)
@@ -69,6 +69,13 @@ async def solve(task: Task, settings: AutoSettings) -> Outcome:
                 break
         task.trail.extend(Score(t.index, s.confidence) for t, s in zip(traces, signs, strict=True))
         return await vote(task, traces, weights)
+
+
+def _batches(count: int) -> Iterator[range]:
+    """They grow in a long vote, which would otherwise be counted again after every two traces."""
+    batch = range(0)
+    while batch := range(count)[batch.stop :][: max(_AT_A_TIME, batch.stop // 8)]:
+        yield batch
 
 
 async def _lead(
