@@ -14,7 +14,7 @@ arms:
   - {method: greedy}
   - {method: self-consistency, models: best}
   - {method: adaptive-consistency, traces_from: self-consistency}
-  - {method: prune, traces_from: self-consistency}
+  - {method: prune, models: best}
   - {method: cbs}
   - {name: uncalibrated, method: auto}
   # What `cobeam calibrate` keeps, on the tuning problems.
