@@ -65,6 +65,18 @@ def test_a_baseline_runs_on_a_real_model_and_resumes_without_computing_again(
     cobeam("verify", "it")
 
 
+@pytest.mark.parametrize("method", ["best-of-n", "prune --set=pause_tokens=20"])
+def test_a_replay_that_asks_the_writer_costs_what_a_live_run_does(cobeam, problems, method):
+    live = [problems, f"--model={REAL}", "--dtype=float32", "--offset=3", "--limit=1"]
+    live += ["--set=traces=4", "--set=max_tokens=30"]
+    cobeam("run", *live, "--method=self-consistency", "--name=all")
+    again, anew = (
+        cobeam.rows("run", *source, *f"--method={method}".split())[0]["distinct_tokens"]
+        for source in (["--traces-from=all", "--dtype=float32"], live)
+    )
+    assert again == pytest.approx(anew, rel=0.15)
+
+
 @pytest.mark.parametrize("build", [tiny_specialists.shepherd, tiny_specialists.qwen_prm])
 def test_stored_rewards_equal_a_plain_forward(cobeam, problems, tiny_models, build):
     reference = build("prm")

@@ -1,10 +1,11 @@
 """Opens a problem's traces for a method, and writes them to the trail when it is done."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from cobeam.reasoning.cost import Cost, count_nodes
 from cobeam.reasoning.models import Sampling
+from cobeam.reasoning.recording import Splitter
 from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import LiveTraces
@@ -34,9 +35,13 @@ async def open_traces(
     await _record_destinations(task, source)
     task.trail.append(Cost(unpruned_tokens=source.unpruned_length()))
     if task.recording:  # No model counted the tree that these traces would have made.
-        split = task.recording.split
-        nodes = count_nodes(split(trace.text) for trace in source.drawn.values())
-        task.trail.append(Cost(distinct_tokens=len(split(task.question)) + nodes))
+        split, drawn = task.recording.split, [trace.text for trace in source.drawn.values()]
+        whole, counted = (_tree_size(task.question, each, split) for each in (drawn, source.shown))
+        task.trail.append(Cost(distinct_tokens=whole - counted))
+
+
+def _tree_size(question: str, texts: Sequence[str], split: Splitter) -> int:
+    return len(split(question)) + count_nodes(map(split, texts)) if texts else 0
 
 
 async def _record_destinations(task: Task, source: TraceSource) -> None:
