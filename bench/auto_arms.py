@@ -1,8 +1,9 @@
 """Run arms of experiments/auto.yaml, keep their verdicts and costs, and print the table so far.
 
-    python -m bench.auto_arms [PART ...]
+    python -m bench.auto_arms [PART ...] [--in-flight N]
 
-A PART is as for `cobeam run --only`. An arm that has a file in experiments/results keeps it.
+PART and N are as for `cobeam run --only PART`. An arm that has a file in experiments/results
+keeps it.
 """
 
 import argparse
@@ -92,10 +93,13 @@ def table(entries):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
-    for part in parser.parse_args().parts:
+    parser.add_argument("--in-flight", default="16", metavar="N")
+    args = parser.parse_args()
+    for part in args.parts:
         planned = rows("run", EXPERIMENT, f"--only={part}", "--dry-run")
         if missing := [each["run"] for each in planned if not file_of(each["run"]).exists()]:
-            subprocess.run([COBEAM, "run", EXPERIMENT, f"--only={part}"], check=True)
+            options = [f"--only={part}", f"--in-flight={args.in_flight}"]
+            subprocess.run([COBEAM, "run", EXPERIMENT, *options], check=True)
         for run in missing:
             keep(run)
 
