@@ -1,6 +1,6 @@
 """Majority voting by equivalence of answers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from cobeam.reasoning.task import Equivalence, Outcome, Task
@@ -24,10 +24,12 @@ async def group_answers(answers: Sequence[str | None], equivalent: Equivalence) 
     return [None if answer is None else groups[answer] for answer in answers]
 
 
-async def tally(traces: Sequence[Trace], equivalent: Equivalence) -> list[int]:
-    """How many traces give each answer, the most first. Unparsed answers abstain."""
-    groups = await group_answers([trace.answer for trace in traces], equivalent)
-    return sorted(Counter(group for group in groups if group is not None).values(), reverse=True)
+async def tally(
+    voters: Sequence[Trace], equivalent: Equivalence, weights: Sequence[float] = ()
+) -> list[float]:
+    """The votes for each answer, the most first."""
+    totals = await support(voters, weights or [1] * len(voters), equivalent)
+    return sorted(totals.values(), reverse=True)
 
 
 async def support(

@@ -79,7 +79,7 @@ def test_fixed_quotas_ignore_credit(worked):
 )
 def test_an_ablation_must_name_the_runs_models(given, cause):
     with pytest.raises(InputError, match=cause):
-        find_method("cbs").resolve(given, {}).scorers_among(["a", "b"])
+        find_method("cbs").resolve(given, {}).check_models(["a", "b"])
 
 
 @pytest.mark.parametrize(("path_reward", "answer"), [("min", "9"), ("last", "2")])

@@ -15,6 +15,7 @@ from cobeam.cli.options import (
     dtype_option,
     format_option,
     models_option,
+    offset_option,
     open_database,
     seed_option,
     settings_option,
@@ -44,7 +45,7 @@ _FEWEST_PROBLEMS = 10
 @models_option
 @copy_option
 @click.option("--limit", type=click.IntRange(1), default=40, show_default=True, help="Problems.")
-@click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many first.")
+@offset_option
 @seed_option
 @settings_option(f"A setting of self-consistency. [default: traces={_TRACES}]")
 @device_option

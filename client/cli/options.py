@@ -86,6 +86,9 @@ models_option = click.option(
     metavar="ID",
     help="A hub id, folder or vllm:NAME@URL; repeatable.",
 )
+offset_option = click.option(
+    "--offset", type=click.IntRange(0), default=0, help="Skip this many first."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True
 )

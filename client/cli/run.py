@@ -1,5 +1,6 @@
 """`cobeam run` and `cobeam submit`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from cobeam.cli.options import (
     dtype_option,
     format_option,
     models_option,
+    offset_option,
     open_database,
     seed_option,
     settings_option,
@@ -39,7 +41,7 @@ _spec_options = together(
     click.option("--unseen-by", metavar="JUDGE", help="Skip the problems that it was trained on."),
     click.option("--name", help="The run's name. The same command and name continue a run."),
     click.option("--limit", type=click.IntRange(1), help="Take at most this many problems."),
-    click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many first."),
+    offset_option,
     seed_option,
     settings_option("A setting; see `cobeam methods METHOD`."),
     device_option,
@@ -63,14 +65,14 @@ _spec_options = together(
 @click.command()
 @_spec_options
 @worker_options
-def run(form: str, dry_run: bool, options: WorkerOptions, **spec: Any) -> None:
+def run(form: str, dry_run: bool, only: Sequence[str], options: WorkerOptions, **spec: Any) -> None:
     """Enqueue a dataset, work through it, and print the result.
 
     DATASET is a benchmark's name, a file, hf:ID, or an experiment (.yaml). Without a broker the
     work is done in this process; with one, by the workers on it.
     """
     show_logs(everything=False)
-    if experiment := _experiment(spec, dry_run):
+    if experiment := _experiment(spec, dry_run, only):
         return list_runs(experiment, form) if dry_run else run_experiment(experiment, options, form)
     executor = Executor(open_database(), broker_url(), options)
     plan = plan_run(RunSpec(**spec), executor.database)
@@ -82,10 +84,10 @@ def run(form: str, dry_run: bool, options: WorkerOptions, **spec: Any) -> None:
 
 @click.command()
 @_spec_options
-def submit(form: str, dry_run: bool, **spec: Any) -> None:
+def submit(form: str, dry_run: bool, only: Sequence[str], **spec: Any) -> None:
     """Enqueue a dataset for `cobeam worker`, and return."""
     show_logs(everything=False)
-    if experiment := _experiment(spec, dry_run):
+    if experiment := _experiment(spec, dry_run, only):
         return list_runs(experiment, form) if dry_run else submit_experiment(experiment, form)
     executor = Executor(open_database(), broker_url(), WorkerOptions())
     plan = plan_run(RunSpec(**spec), executor.database)
@@ -94,8 +96,7 @@ def submit(form: str, dry_run: bool, **spec: Any) -> None:
     return print_status(executor.database, {plan.run.name: run_id}, form)
 
 
-def _experiment(spec: dict[str, Any], dry_run: bool) -> Experiment | None:
-    only = spec.pop("only")
+def _experiment(spec: dict[str, Any], dry_run: bool, only: Sequence[str]) -> Experiment | None:
     if is_experiment(spec["dataset"]):
         return open_experiment(spec, only)
     if dry_run or only:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from cobeam.reasoning.answers.statements import Statement
 
+CURRENCY = "[$€£¥₹]"
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _NUMBER = re.compile(
     rf"(?:(?<![\w)])-)?(?:\d{{1,9}} \d{{1,3}}/\d{{1,3}}\b|(?:{_DIGITS})(?:/\d+|[eE][+-]?\d\d?\b)?)"
@@ -75,4 +76,4 @@ def _plain(text: str) -> str:
         return f"{before}{found[2] or found[3]}/{found[4] or found[5]}"
 
     text = _FRACTION.sub(with_slash, text).replace("\N{MINUS SIGN}", "-").replace("{,}", ",")
-    return re.sub(r"\\?[$€£¥₹]|\\[,!] ?|(?<=\d)[\u202f\u2009\xa0](?=\d{3})", "", text)
+    return re.sub(rf"\\?{CURRENCY}|\\[,!] ?|(?<=\d)[\u202f\u2009\xa0](?=\d{{3}})", "", text)

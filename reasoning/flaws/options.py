@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from string import ascii_uppercase
+
+from cobeam.reasoning.answers.choices import LETTERS
 
 
 def check_option(choices: Sequence[str], solution: str, letter: str) -> dict[str, bool]:
-    if not (option := _words(dict(zip(ascii_uppercase, choices, strict=False)).get(letter, ""))):
+    if not (option := _words(dict(zip(LETTERS, choices, strict=False)).get(letter, ""))):
         return {}
     working, marker, rest = solution.rpartition(f"({letter})")
     quoted = _words(rest.partition("\n")[0]) if marker else ""

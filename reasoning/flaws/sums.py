@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
+from cobeam.reasoning.answers.numbers import CURRENCY
 from cobeam.reasoning.steps import STEP_MARKER
 
 _NUMBER = re.compile(r"(?<![\d.])(?:\d{1,20}(?:\.\d{1,20})?|(?<!\w)\.\d{1,20})(?!\d)")
-_DRESSING = re.compile(rf"{STEP_MARKER} ?\d+:?|[$€£]|(?<=\d),(?=\d{{3}})")
+_DRESSING = re.compile(rf"{STEP_MARKER} ?\d+:?|{CURRENCY}|(?<=\d),(?=\d{{3}})")
 _TIMES = re.compile(r"(?<=[\d)] )x(?= [\d(])|\N{MULTIPLICATION SIGN}")
 _UNIT = re.compile(r"(?<=\d) [A-Za-z]{2,20}(?= [-+*/=] )")
 _SUM = re.compile(r"[\d(.].*[-+*/]")

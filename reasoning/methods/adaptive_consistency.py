@@ -30,7 +30,7 @@ async def solve(task: Task, settings: AdaptiveSettings) -> Outcome:
         return await vote(task, traces)
 
 
-def lead_probability(leader: int, runner_up: int) -> float:
+def lead_probability(leader: float, runner_up: float) -> float:
     """P(Beta(leader + 1, runner_up + 1) > 1/2)."""
     from scipy.special import betaincc  # Slow to import, and every command lists the methods.
 

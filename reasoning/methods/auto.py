@@ -8,10 +8,10 @@ from pydantic import Field, field_validator
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.models import Model
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
-from cobeam.reasoning.task import Equivalence, Outcome, Task
+from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.session import open_traces
 from cobeam.reasoning.trail import Score, Trace
-from cobeam.reasoning.voting import support, vote
+from cobeam.reasoning.voting import tally, vote
 from cobeam.reasoning.weighing import Scales, Signs
 
 _AT_A_TIME = 2
@@ -64,8 +64,8 @@ async def solve(task: Task, settings: AutoSettings) -> Outcome:
             traces += drawn
             signs += (Signs.of(t, task, chat=settings.chat) for t in drawn)
             weights = scales.weigh(signs)
-            all_heard = turn >= len(task.models)
-            if all_heard and await _lead(traces, weights, task.equivalent) > settings.lead:
+            leader, runner_up, *_ = [*await tally(traces, task.equivalent, weights), 0, 0]
+            if turn >= len(task.models) and leader - runner_up > settings.lead:
                 break
         task.trail.extend(Score(t.index, s.confidence) for t, s in zip(traces, signs, strict=True))
         return await vote(task, traces, weights)
@@ -76,14 +76,6 @@ def _batches(count: int) -> Iterator[range]:
     batch = range(0)
     while batch := range(count)[batch.stop :][: max(_AT_A_TIME, batch.stop // 8)]:
         yield batch
-
-
-async def _lead(
-    traces: Sequence[Trace], weights: Sequence[float], equivalent: Equivalence
-) -> float:
-    totals = (await support(traces, weights, equivalent)).values()
-    first, second, *_ = *sorted(totals, reverse=True), 0, 0
-    return first - second
 
 
 def _next_writer(models: Sequence[Model], traces: Sequence[Trace], scales: Scales) -> Model:

@@ -18,10 +18,11 @@ class CbsSettings(QuotaSettings):
         return _pick(self.generators, models, "generator")
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
-        scorers = _pick(self.scorers, models, "scorer")
-        if idle := set(models) - {*scorers, *self.generators_among(models)}:
+        return _pick(self.scorers, models, "scorer")
+
+    def check_models(self, models: Sequence[str]) -> None:
+        if idle := set(models) - {*self.scorers_among(models), *self.generators_among(models)}:
             raise InputError(f"model {min(idle)} neither generates nor scores; leave it out")
-        return scorers
 
 
 async def solve(task: Task, settings: CbsSettings) -> Outcome:

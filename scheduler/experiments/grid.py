@@ -144,9 +144,7 @@ class Experiment:
             raise InputError(f"the experiment has over {_MOST_RUNS:,} runs; split it")
         spec = entry.stand_in
         check_models(find_method(spec.method), spec.models, replay=bool(entry.source))
-        settings = entry.settings()
-        settings.check_models(spec.models)
-        settings.scorers_among(spec.models)
+        entry.settings().check_models(spec.models)
         if spec.settings.get("judge") == ORACLE and not entry.source:
             raise InputError("judge=oracle reads how traces end, so it needs `traces_from`")
         self.entries[entry.name] = entry
