@@ -95,11 +95,15 @@ def sums():
     return ["sums.jsonl", "--set=prompt=short.txt"]
 
 
-def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
-    cobeam, server, sums, database_url, monkeypatch
-):
+@pytest.fixture
+def lenient(monkeypatch):
     monkeypatch.setattr(calibration, "_LEAST_TRUST", 0)
     monkeypatch.setattr(calibration, "_MOST_TIME", math.inf)
+
+
+def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
+    cobeam, server, sums, database_url, lenient
+):
     call = ["calibrate", *sums, *server.models, f"--db={database_url}"]
     result = cobeam(*call, "--format=json")
     members = json.loads(result.stdout)
@@ -115,6 +119,14 @@ def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
     assert flags[-2] == "--set=trust={:g},{:g}".format(*(member["trust"] for member in members))
     assert cobeam.rows("run", sums[0], *flags, call[-1])[0]["done"] == 10
     assert flags[-1] == sums[1]
+
+
+def test_calibrate_keeps_one_model_for_a_chat(cobeam, server, sums, lenient):
+    result = cobeam("calibrate", *sums, *server.models, "--set=chat=true", "--format=json")
+    (kept,) = [member for member in json.loads(result.stdout) if member["kept"]]
+    assert kept["trust"] == 1
+    flags = shlex.split(result.stderr.rpartition("cobeam run DATASET")[2])
+    assert cobeam.rows("run", sums[0], *flags)[0]["done"] == 10
 
 
 def test_calibrate_refuses_what_it_cannot_learn_from(cobeam, server, sums):

@@ -42,13 +42,14 @@ def load_trial(connection: Connection, run_id: int) -> Trial:
     return Trial(summary["run"], summary["models"], sum(marks), len(marks), summary["seconds"])
 
 
-def rate_members(trials: Sequence[Trial]) -> list[Member]:
+def rate_members(trials: Sequence[Trial], *, only_best: bool = False) -> list[Member]:
     """Trust is a model's odds of writing a right trace, over those of the best model."""
     best = max(trials, key=lambda trial: (trial.odds, -trial.seconds))
 
     def rate(trial: Trial) -> Member:
         trust = round(trial.odds / best.odds, 2)
-        kept = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
+        near = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
+        kept = trial is best if only_best else near
         accuracy = trial.right / trial.traces
         return Member(trial.model, accuracy, round(trial.seconds, 1), trust, kept, trial.run)
 

@@ -76,7 +76,7 @@ def calibrate(form: str, options: WorkerOptions, settings: dict[str, str], **spe
     if not any(trial.right for trial in trials):
         advice = f"see `cobeam results {trials[0].run}`"
         raise click.ClickException(f"no trace is right, so there is nothing to learn; {advice}")
-    members = rate_members(trials)
+    members = rate_members(trials, only_best=plans[0].run.settings["chat"])  # A chat has one model.
     print_records(list(map(asdict, members)), form)
     flags = shlex.join(_flags(members, settings))
     note(f"To use this: cobeam run DATASET --method=auto {flags}")
