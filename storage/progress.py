@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 from sqlalchemy import Connection, func, select
@@ -25,11 +25,12 @@ class Progress:
 
     @classmethod
     def together(cls, parts: Sequence[Self]) -> Self:
-        """Runs that have not started have no pace yet, so several have no ETA."""
+        """Runs that have not started have no pace yet, so there is an ETA once one is left."""
         counts = (
             sum(values) for values in zip(*(astuple(part)[:5] for part in parts), strict=True)
         )
-        return parts[0] if len(parts) == 1 else cls(*counts)
+        etas = [part.eta_seconds for part in parts if part.left]
+        return replace(cls(*counts), eta_seconds=etas[0] if len(etas) == 1 else None)
 
     @property
     def total(self) -> int:

@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 
 from cobeam.reasoning.trail import Judgement
 from cobeam.storage import jobs
-from cobeam.storage.progress import run_progress
+from cobeam.storage.progress import Progress, run_progress
 from tests.stored import claim, create_run, finish
 
 
@@ -98,3 +98,9 @@ def test_the_eta_counts_problems_that_have_outlasted_the_finished_ones(database)
         progress = run_progress(connection, run_id)
     # Ten wait at 2,000 s each, and the slow one is given another quarter of that.
     assert progress.eta_seconds == pytest.approx(20_500, rel=0.01)
+
+
+def test_several_runs_have_the_eta_of_the_last_one_left():
+    ended, going = Progress(4, 1, 0, 0, 0), Progress(1, 0, 2, 3, 0, eta_seconds=60)
+    assert Progress.together([ended, going]) == Progress(5, 1, 2, 3, 0, eta_seconds=60)
+    assert Progress.together([ended, going, Progress(0, 0, 0, 5, 0)]).eta_seconds is None
