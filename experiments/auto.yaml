@@ -13,6 +13,8 @@ datasets:
 arms:
   - {method: greedy}
   - {method: self-consistency, models: best}
+  # The plain vote that cost as much as `auto` on the tuning problems.
+  - {name: vote-of-6, method: self-consistency, traces_from: self-consistency, settings: {traces: 6}}
   - {method: adaptive-consistency, traces_from: self-consistency}
   - {method: prune, models: best}
   - {method: cbs}
