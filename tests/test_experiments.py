@@ -80,7 +80,7 @@ def test_an_experiment_runs_an_arm_at_a_time_with_what_it_needs(cobeam, grid):
 
 def test_submit_enqueues_what_is_ready(cobeam, grid):
     result = cobeam("submit", grid, "--name=later", "--limit=2")
-    assert "7 more runs need the results" in result.stderr
+    assert "7 more runs will need the results" in result.stderr
     assert [(run["run"][:17], run["problems"]) for run in cobeam.rows("runs")] == [
         ("later/sums/greedy", 2)
     ] * 2

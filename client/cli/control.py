@@ -14,7 +14,7 @@ from cobeam.cli.options import (
 )
 from cobeam.cli.progress import see_through
 from cobeam.cli.status import print_status
-from cobeam.cli.terminal import note, show_logs
+from cobeam.cli.terminal import counted, note, show_logs
 from cobeam.cli.worker import worker_options
 from cobeam.execution import Executor
 from cobeam.storage import jobs
@@ -39,7 +39,7 @@ def cancel(run: str, form: str) -> None:
     """Stop a run. What is done stays, and `cobeam resume` goes on from there."""
     database = open_database()
     run_id, count = _change(database, run, jobs.cancel)
-    note(f"Cancelled {count} problems")
+    note(f"Cancelled {counted(count, 'problem')}")
     print_status(database, {run: run_id}, form)
 
 

@@ -13,7 +13,7 @@ from cobeam.cli.progress import work_with_progress
 from cobeam.cli.results import print_experiment
 from cobeam.cli.rows import print_records
 from cobeam.cli.status import print_status
-from cobeam.cli.terminal import note
+from cobeam.cli.terminal import counted, note
 from cobeam.execution import Executor
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.catalogue import Catalogue
@@ -51,7 +51,7 @@ def list_runs(experiment: Experiment, form: str) -> None:
         for entry in experiment.wanted.values()
     ]
     print_records(records, form)
-    note(f"{len(records)} runs; most_tokens is a ceiling on what one problem generates")
+    note(f"{counted(len(records), 'run')}; most_tokens is a ceiling on what one problem generates")
 
 
 def run_experiment(experiment: Experiment, options: WorkerOptions, form: str) -> None:
@@ -64,7 +64,8 @@ def run_experiment(experiment: Experiment, options: WorkerOptions, form: str) ->
         schedule.check()
         while wave := _submit_ready(experiment, schedule, executor):
             ids |= wave
-            note(f"{experiment.name}: {len(wave)} runs now, {len(schedule.waiting)} after them")
+            later = f", {len(schedule.waiting):,} later" if schedule.waiting else ""
+            note(f"{experiment.name}: {counted(len(wave), 'run')} now{later}")
             work_with_progress(executor, list(wave.values()), way_back)
     print_experiment(executor.database, experiment.name, "accuracy", form)
     with executor.database.read() as connection:
@@ -75,9 +76,8 @@ def run_experiment(experiment: Experiment, options: WorkerOptions, form: str) ->
             ]
             note(f"{name} is not complete: {causes[0] if causes else 'it was cancelled'}")
     if short:
-        note(
-            f"{len(schedule.waiting)} runs wait for these; `cobeam retry RUN`, then run this again"
-        )
+        held = counted(len(schedule.waiting), "more run")
+        note(f"{held} must wait for these; `cobeam retry RUN`, then run this again")
         raise SystemExit(1)
 
 
@@ -89,8 +89,8 @@ def submit_experiment(experiment: Experiment, form: str) -> None:
         print_status(executor.database, _submit_ready(experiment, schedule, executor), form)
     if schedule.waiting:
         note(
-            f"{len(schedule.waiting)} more runs need the results of these: submit again once they "
-            "are done, or use `cobeam run`, which waits for them"
+            f"{counted(len(schedule.waiting), 'more run')} will need the results of these: submit "
+            "again once they are done, or use `cobeam run`, which waits for them"
         )
 
 

@@ -4,7 +4,7 @@ import click
 
 from cobeam.cli.options import connection_options, format_option, open_database
 from cobeam.cli.rows import print_records
-from cobeam.cli.terminal import note
+from cobeam.cli.terminal import counted, note
 from cobeam.storage.progress import run_progress
 from cobeam.storage.runs import delete_run, find_run
 from cobeam.storage.summary import list_runs
@@ -34,7 +34,8 @@ def delete(run: str, yes: bool) -> None:
         run_id = find_run(connection, run)
         done = run_progress(connection, run_id).done
     if not yes:
-        click.confirm(f"Delete run {run!r} and its {done:,} results?", abort=True, err=True)
+        question = f"Delete run {run!r} and its {counted(done, 'result')}?"
+        click.confirm(question, abort=True, err=True)
     with database.write() as connection:
         delete_run(connection, run_id)
     note(f"Deleted {run}")
