@@ -66,6 +66,7 @@ def against(own, other):
 
 
 def table(entries):
+    replayed = {entry.arm: entry.source for entry in entries}
     found = {
         entry.arm: pd.read_csv(path, index_col="problem_id")
         for entry in entries
@@ -84,7 +85,7 @@ def table(entries):
                 if rival is not None
             },
             **{cost: f"{results[cost].mean():,.0f}" for cost in ["billions", *TOKENS]},
-            "seconds": f"{results.seconds.mean():.1f}",
+            "seconds": "" if replayed[arm] else f"{results.seconds.mean():.1f}",
         }
         for arm, results in found.items()
     ]
@@ -105,7 +106,7 @@ def main():
 
     entries = Experiment(EXPERIMENT).entries.values()
     for dataset in dict.fromkeys(entry.dataset for entry in entries):
-        if records := table(entry for entry in entries if entry.dataset == dataset):
+        if records := table([entry for entry in entries if entry.dataset == dataset]):
             print(f"\n{dataset}\n")
             print_records(records, "markdown")
 
