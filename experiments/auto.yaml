@@ -24,3 +24,7 @@ arms:
     method: auto
     datasets: [gsm8k, date]
     models: [ibm-granite/granite-4.0-350m]
+  - name: calibrated
+    method: auto
+    datasets: [gsm8k-closer]
+    models: [HuggingFaceTB/SmolLM2-1.7B-Instruct]
