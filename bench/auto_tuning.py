@@ -2,8 +2,8 @@
 
     python -m bench.auto_tuning VOTES [OTHER_VOTES]
 
-Each is a self-consistency run, and a second one adds its model to an ensemble. Every figure is a
-mean over orders of the stored traces, and is set against a plain vote of all those of VOTES.
+VOTES is a self-consistency run of 16 traces, and a second run adds its model to an ensemble. Every
+figure is a mean over orders of the stored traces, and is set against plain votes of 16 and of 6.
 """
 
 import argparse
@@ -29,10 +29,9 @@ from cobeam.storage.runs import find_run, load_problems, load_run
 from cobeam.storage.traces import load_traces
 
 ORDERS = 10
+BASELINES = [("self-consistency", {}), ("self-consistency", {"traces": 6})]
 ALONE = [
-    ("self-consistency", {}),
     ("self-consistency", {"traces": 1}),
-    ("self-consistency", {"traces": 6}),
     ("adaptive-consistency", {}),
     ("auto", {}),
     ("auto", {"sharpness": 0}),
@@ -103,6 +102,12 @@ async def play(runs, problem, name, given):
     return [fmean(each) for each in zip(*found, strict=True)]
 
 
+def gain(own, other):
+    """In points, with its paired 95% interval."""
+    gains = [100 * (a - b) for a, b in zip(own, other, strict=True)]
+    return f"{fmean(gains):+.1f} ± {1.96 * stdev(gains) / math.sqrt(len(gains)):.1f}"
+
+
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("votes", nargs="+")
@@ -111,26 +116,29 @@ async def main():
     with closing(Database(args.db)) as database, database.read() as connection:
         runs = [StoredRun(connection, name) for name in args.votes]
     problems = [p for p in runs[0].problems if all(p.problem_id in run.traces for run in runs)]
-    arms = [(runs[:1], *arm) for arm in ALONE]
+    arms = [(runs[:1], *arm) for arm in BASELINES]
     if runs[1:]:
-        arms = [arms[0], (runs[:1], "auto", {}), (runs, "auto", {}), (runs[::-1], "auto", {})]
+        arms += [(members, "auto", {}) for members in (runs[:1], runs, runs[::-1])]
+    else:
+        arms += [(runs, *arm) for arm in ALONE]
 
-    records, plain = [], None
+    played = []
     for members, name, given in arms:
         found = [await play(members, problem, name, given) for problem in problems]
-        rights, costs = zip(*found, strict=True)
-        plain = plain or (rights, fmean(costs))
-        gains = [100 * (own - other) for own, other in zip(rights, plain[0], strict=True)]
-        records.append(
-            {
-                "method": " ".join([name, *(f"{key}={value}" for key, value in given.items())]),
-                "models": " + ".join(run.model for run in members),
-                "problems": len(problems),
-                "accuracy": f"{fmean(rights):.1%}",
-                "gain": f"{fmean(gains):+.1f} ± {1.96 * stdev(gains) / math.sqrt(len(gains)):.1f}",
-                "tokens": f"{fmean(costs) / plain[1]:.0%}",
-            }
-        )
+        played.append(list(zip(*found, strict=True)))
+    (of_all, whole_cost), (of_six, _), *_ = played
+    records = [
+        {
+            "method": " ".join([name, *(f"{key}={value}" for key, value in given.items())]),
+            "models": " + ".join(run.model for run in members),
+            "problems": len(problems),
+            "accuracy": f"{fmean(rights):.1%}",
+            "gain": gain(rights, of_all),
+            "gain on 6": gain(rights, of_six),
+            "tokens": f"{fmean(costs) / fmean(whole_cost):.0%}",
+        }
+        for (members, name, given), (rights, costs) in zip(arms, played, strict=True)
+    ]
     print_records(records, "markdown")
 
 
