@@ -24,7 +24,5 @@ arms:
     method: auto
     datasets: [gsm8k, date]
     models: [ibm-granite/granite-4.0-350m]
-  - name: calibrated
-    method: auto
-    datasets: [gsm8k-closer]
-    models: [HuggingFaceTB/SmolLM2-1.7B-Instruct]
+  # Here it keeps SmolLM2-1.7B, whose first traces are those of the vote.
+  - {name: calibrated, method: auto, datasets: [gsm8k-closer], traces_from: self-consistency}
