@@ -2,8 +2,9 @@
 
     python -m bench.auto_tuning VOTES [OTHER_VOTES]
 
-VOTES is a self-consistency run of 16 traces, and a second run adds its model to an ensemble. Every
-figure is a mean over orders of the stored traces, and is set against plain votes of 16 and of 6.
+VOTES is a self-consistency run of 16 traces. A second run, of 8 or more, adds its model to an
+ensemble. Every figure is a mean over orders of the stored traces, and is set against plain votes of
+16 and of 6.
 """
 
 import argparse
@@ -65,6 +66,8 @@ class Reader:
         self._left = Random(f"{problem.problem_id} {order}").sample(traces, len(traces))
 
     async def generate(self, _prefix, samplings):
+        if len(samplings) > len(self._left):
+            raise SystemExit(f"{self.name} has too few stored traces: see --help")
         traces = [self._left.pop() for _ in samplings]
         self._drawn += traces
         return [
