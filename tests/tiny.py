@@ -1,13 +1,17 @@
 """Tiny models with random weights, and what plain transformers makes of any model."""
 
+import json
 import math
 from functools import cache
+from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from cobeam.reasoning.prompt import load_template
+
+DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 
 _SHAPE = {
     "hidden_size": 32,
@@ -73,6 +77,11 @@ def save(folder, architecture, family="bytes", **overrides):
     for part in build(architecture, family, **overrides):
         part.save_pretrained(folder)
     return str(folder)
+
+
+def change_config(folder, file="config.json", **changes):
+    path = Path(folder, file)
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 @torch.inference_mode()

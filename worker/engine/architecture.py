@@ -1,5 +1,7 @@
 """What a model's configuration says about how it attends."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from transformers import PreTrainedModel
@@ -31,6 +33,21 @@ def sliding_windows(model: PreTrainedModel) -> list[int | None]:
     if kinds := getattr(config, "layer_types", None):
         return [window if kind == "sliding_attention" else None for kind in kinds]
     return [window for _ in range(config.num_hidden_layers)]
+
+
+@contextmanager
+def narrowed_window(model: PreTrainedModel, most: int, context: int) -> Iterator[None]:
+    """Shorten the model's sliding window for a while, in its own masks and in the tree's."""
+    config = _text_config(model)
+    window = getattr(config, "sliding_window", None)
+    if not window or window >= context:  # Such a window never hides a token.
+        yield
+        return
+    config.sliding_window = min(window, most)
+    try:
+        yield
+    finally:
+        config.sliding_window = window
 
 
 def heads_per_key(model: PreTrainedModel) -> int:

@@ -43,13 +43,17 @@ def tree_attention(
     batch_plan: BatchPlan,
     scaling: float | None = None,
     softcap: float | None = None,
+    observe: Callable[[Any, Sequence[Tensor], Tensor], None] | None = None,  # For the check.
     **_: object,
 ) -> tuple[Tensor, None]:
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
     pool = batch_plan.pool.write(module.layer_idx, batch_plan.slots.to(key.device), key, value)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     scores = Scores(scale, softcap, batch_plan.windows[module.layer_idx])
-    return batch_plan.attention_on(query.device)(query, pool, scores)[None], None
+    output = batch_plan.attention_on(query.device)(query, pool, scores)
+    if observe:
+        observe(module, (query, key, value), output)
+    return output[None], None
 
 
 AttentionInterface.register(TREE_ATTENTION, tree_attention)

@@ -1,5 +1,8 @@
 """Lays a model's weights out for oneDNN once, instead of at every multiplication."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 
@@ -23,8 +26,7 @@ class PackedLinear(nn.Linear):
             self.wider_passes += input.numel() > _FEW_ROWS * self.in_features
             if self.wider_passes <= _WIDER_PASSES:
                 return super().forward(input)
-            packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _USUAL_ROWS)
-            self.weight = nn.Parameter(packed, requires_grad=False)
+            self.weight = _packed(self.weight)
         if not input.numel():  # A pass that reads no logits.
             return input.new_empty(*input.shape[:-1], self.out_features)
         output: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -34,13 +36,44 @@ class PackedLinear(nn.Linear):
 
 
 def pack_linear_layers(model: nn.Module) -> None:
-    """In place, and only on an x86 CPU. A head that shares the embeddings gets its own copy."""
+    """Let the layers pack themselves. A head that shares the embeddings gets its own copy."""
+    for layer in packable_layers(model).values():
+        layer.__class__ = PackedLinear
+
+
+@contextmanager
+def some_packed(model: nn.Module) -> Iterator[None]:
+    """Pack one layer of each role and shape for a while. The others would tell a check no more."""
+    layers = {
+        (name.rpartition(".")[2], layer.weight.shape): layer
+        for name, layer in packable_layers(model).items()
+    }
+    weights = {layer: layer.weight for layer in layers.values()}
+    try:
+        for layer, weight in weights.items():
+            layer.__class__, layer.weight = PackedLinear, _packed(weight)
+        yield
+    finally:
+        for layer, weight in weights.items():
+            layer.__class__, layer.weight = nn.Linear, weight
+
+
+def packable_layers(model: nn.Module) -> dict[str, nn.Linear]:
+    """Find the layers whose weights can be packed, which takes an x86 CPU."""
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
-        return
-    for name, layer in model.named_modules():
-        plain = type(layer) is nn.Linear and name.rpartition(".")[2] in _ONLY_CALLED
-        if plain and _can_pack(layer.weight):
-            layer.__class__ = PackedLinear
+        return {}
+    return {
+        name: layer
+        for name, layer in model.named_modules()
+        if type(layer) is nn.Linear
+        and name.rpartition(".")[2] in _ONLY_CALLED
+        and _can_pack(layer.weight)
+    }
+
+
+def _packed(weight: Tensor) -> nn.Parameter:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
+    return nn.Parameter(packed, requires_grad=False)
 
 
 def _can_pack(weight: Tensor) -> bool:

@@ -10,7 +10,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.architecture import caps_attention, most_cache_bytes_per_token
 from cobeam.worker.engine.devices import step_tokens
 from cobeam.worker.engine.linear import pack_linear_layers
-from cobeam.worker.engine.parity import assess
+from cobeam.worker.engine.parity import assess, check_plain_path
 from cobeam.worker.engine.plain_runner import PlainRunner
 from cobeam.worker.engine.requests import Runner
 from cobeam.worker.engine.tree_runner import TreeRunner
@@ -31,11 +31,12 @@ class Network:
 
         # transformers' fused attention ignores soft-capping.
         native = "eager" if caps_attention(model) else model.config._attn_implementation
-        self.fitness = assess(model, self.vocabulary)
+        self.fitness = assess(model, self.vocabulary, context)
         if self.fitness.obstacle:
-            log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
             model.set_attn_implementation(native)
-        else:
+            check_plain_path(model, self.vocabulary)
+            log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
+        elif self.fitness.packed:
             pack_linear_layers(model)
 
     @property

@@ -1,27 +1,38 @@
-"""Checks, when a model is loaded, that the token tree gives what plain forward passes give."""
+"""Checks, when a model is loaded, that the engine gives what plain forward passes give."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import cycle, islice, product
 
 import torch
 from transformers import PreTrainedModel
 
-from cobeam.reasoning.errors import first_line
-from cobeam.worker.engine.architecture import tree_obstacle
-from cobeam.worker.engine.faults import is_fatal
+from cobeam.reasoning.errors import InputError, first_line
+from cobeam.reasoning.models import Sampling
+from cobeam.worker.engine.activations import Activations
+from cobeam.worker.engine.architecture import narrowed_window, tree_obstacle
+from cobeam.worker.engine.faults import is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import Route, routes_for
-from cobeam.worker.engine.requests import Account, Scoring
+from cobeam.worker.engine.linear import packable_layers, some_packed
+from cobeam.worker.engine.plain_runner import PlainRunner
+from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
 from cobeam.worker.engine.tree_runner import TreeRunner
 from cobeam.worker.engine.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-# Root-mean-square error of the log-probabilities, as a share of their spread.
-ROUNDING = {torch.float32: 1e-3, torch.float16: 2e-2, torch.bfloat16: 1e-1}
-
-_TRUNK = "A crate holds 12 pears and"
-_BRANCHES = (" 7 plums, so 19 in all.", " 7 figs are sold.", " weighs 3 kg when full.")
-_STEP_TOKENS = 16  # Few enough that later passes must read what earlier ones cached.
+_TEXT = (
+    "A crate holds 12 pears and 7 plums. Mia sells a third of the pears at 40 cents each, and "
+    "trades two plums for five figs. How many fruits are left?\nStep 1: She sells 12 / 3 = 4 "
+    "pears, which leaves 8.\nStep 2: The trade turns 7 plums into 5, and adds 5 figs.\nStep 3: "
+    "Together that makes 8 + 5 + 5 = 18, whatever the price was. The final answer is 18."
+)
+_PATH_TOKENS = 104
+_STEP_TOKENS = 64  # Few enough that later passes must read what earlier ones cached.
+_WINDOW = 20  # In place of a model's own, which thousands of tokens would barely reach.
+_CAPACITY = 256
 
 
 @dataclass(frozen=True)
@@ -29,59 +40,103 @@ class Fitness:
     """Either how the token tree serves a model, or why the model needs the plain path."""
 
     route: Route = Route.TILES
+    packed: bool = False
     bytes_per_token: int = 0
     obstacle: str | None = None
 
+    def __str__(self) -> str:
+        return "on the plain path" if self.obstacle else f"on the token tree, with {self.route}"
+
 
 @torch.inference_mode()
-def assess(model: PreTrainedModel, vocabulary: Vocabulary) -> Fitness:
-    """The fastest route that passes the check."""
+def assess(model: PreTrainedModel, vocabulary: Vocabulary, context: int) -> Fitness:
+    """Find the fastest route that passes the check, with packed weights if they pass too."""
     if obstacle := tree_obstacle(model):
         return Fitness(obstacle=obstacle)
-    sequences = [vocabulary.encode(_TRUNK + branch) for branch in _BRANCHES]
-    model.set_attn_implementation("eager")
-    expected = torch.cat([plain_log_probs(model, each, len(each) - 1) for each in sequences])
-
-    *faster, last = routes_for(model)
-    for route in faster:
-        fitness = _try_route(model, route, sequences, expected)
+    paths = _branching_paths(vocabulary, min(_PATH_TOKENS, context))
+    packings = (True, False) if packable_layers(model) else (False,)
+    failures: dict[str, str] = {}
+    for route, packed in product(routes_for(model), packings):
+        with narrowed_window(model, _WINDOW, context):
+            fitness = _try_route(model, route, packed, paths)
         if not fitness.obstacle:
-            return fitness
-        log.warning("%s does without %s: %s", model.name_or_path, route, fitness.obstacle)
-    return _try_route(model, last, sequences, expected)
+            for feature, cause in failures.items():
+                log.warning("%s does without %s: %s", model.name_or_path, feature, cause)
+            break
+        failures["packed weights" if packed else route] = fitness.obstacle
+    return fitness
 
 
-def deviation(found: torch.Tensor, expected: torch.Tensor) -> float:
-    return float((found - expected).square().mean().sqrt() / expected.std())
+@torch.inference_mode()
+def check_plain_path(model: PreTrainedModel, vocabulary: Vocabulary) -> None:
+    """Refuse a model that cannot generate and score, as it would fail in every problem."""
+    tokens, account = vocabulary.encode(_TEXT)[:8], Account()
+
+    def stop_at_limit(request: Generation) -> None:
+        if request.generated == request.sampling.max_tokens:
+            request.ending = "length"
+
+    # One sample leaves before the other, which makes the cache drop a row.
+    samples = [
+        Generation(account, tokens[:], len(tokens), Sampling(length), (), stop_at_limit)
+        for length in (1, 3)
+    ]
+    try:
+        runner = PlainRunner(model, _CAPACITY, _STEP_TOKENS)
+        _complete(runner, [*samples, Scoring(account, tokens, start=1)])
+        _check_cache_is_read(model, tokens)
+    except (InputError, FloatingPointError):
+        raise
+    except Exception as error:
+        if is_fatal(error) or is_out_of_memory(error):
+            raise
+        raise InputError(
+            f"its code fails to generate or score here ({first_line(error)}); "
+            "serve it with vLLM or SGLang, and name it as vllm:NAME@URL or sglang:NAME@URL"
+        ) from error
+
+
+def _branching_paths(vocabulary: Vocabulary, length: int) -> list[list[int]]:
+    """Make a long path, and two short ones that leave it at different places."""
+    path = list(islice(cycle(vocabulary.encode(_TEXT)), length))
+    others, twig = path[::-1], max(1, length // 8)
+    return [path, *(path[:fork] + others[:twig] for fork in (3 * twig, twig))]
 
 
 def _try_route(
-    model: PreTrainedModel, route: Route, sequences: list[list[int]], expected: torch.Tensor
+    model: PreTrainedModel, route: Route, packed: bool, paths: Sequence[list[int]]
 ) -> Fitness:
-    requests = [Scoring(Account(), tokens, start=1) for tokens in sequences]
+    requests = [Scoring(Account(), tokens, start=1) for tokens in paths]
+    activations = Activations(model, _CAPACITY)
     try:
-        runner = TreeRunner(model, route, capacity=512, step_tokens=_STEP_TOKENS)
-        runner.add(requests)
-        while runner.backlog:
-            runner.step()
+        with activations.recording(), some_packed(model) if packed else nullcontext():
+            runner = TreeRunner(model, route, _CAPACITY, _STEP_TOKENS)
+            _complete(runner, requests)
+        if not runner.pool.bytes_per_token:
+            return Fitness(obstacle="its attention cannot be replaced")
         for request in requests:
-            request.done.result()
+            slots = [node.slot for node in runner.tree.pin(request.tokens) or ()]
+            if gap := activations.find_gap(request.tokens, slots, request.log_probs):
+                return Fitness(obstacle=f"the token tree differs from plain passes {gap}")
     except Exception as error:
-        if is_fatal(error):
+        if is_fatal(error) or isinstance(error, InputError):
             raise
         return Fitness(obstacle=f"it failed on the token tree: {first_line(error)}")
-
-    found = torch.tensor([value for request in requests for value in request.log_probs])
-    gap = deviation(found, expected)
-    if not gap <= ROUNDING[model.dtype] or not runner.pool.bytes_per_token:
-        return Fitness(obstacle=f"the token tree differs from plain passes by {gap:.2g}")
-    return Fitness(route, runner.pool.bytes_per_token)
+    return Fitness(route, packed, runner.pool.bytes_per_token)
 
 
-@torch.inference_mode()
-def plain_log_probs(model: PreTrainedModel, tokens: list[int], length: int) -> torch.Tensor:
-    """Of the last `length` tokens, by one forward pass without a cache."""
-    input_ids = torch.tensor([tokens], device=model.device)
-    output = model(input_ids=input_ids, use_cache=False, logits_to_keep=length + 1)
-    logits: torch.Tensor = output.logits[0, :-1]
-    return logits.float().log_softmax(-1).gather(1, input_ids[0, -length:, None])[:, 0].cpu()
+def _complete(runner: Runner, requests: Sequence[Request]) -> None:
+    runner.add(requests)
+    while runner.backlog:
+        runner.step()
+    for request in requests:
+        request.done.result()
+
+
+def _check_cache_is_read(model: PreTrainedModel, tokens: list[int]) -> None:
+    """Code that knows its cache by another name would write on from the last token alone."""
+    before, last = torch.tensor([tokens], device=model.device).split([len(tokens) - 1, 1], dim=1)
+    cache = model(input_ids=before, use_cache=True).cache
+    with_it, without = (model(input_ids=last, cache=c, use_cache=True) for c in (cache, None))
+    if torch.equal(with_it.logits, without.logits):
+        raise ValueError("it ignores its cache")

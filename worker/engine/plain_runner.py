@@ -21,6 +21,8 @@ class PlainRunner:
     """
 
     def __init__(self, model: PreTrainedModel, capacity: int, step_tokens: int) -> None:
+        # cuDNN plans its attention anew for every length, which made a token 4 times as slow.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self._model = model
         self._capacity = capacity
         self._step_tokens = step_tokens

@@ -91,7 +91,7 @@ def _index(slots: Indices, device: torch.device) -> slice | Tensor:
 
 
 def _by_scores(q: Tensor, bias: Tensor | None, k: Tensor, v: Tensor, scores: Scores) -> Attended:
-    logits = (q @ k.mT).float() * scores.scale
+    logits = q.float() @ k.float().mT * scores.scale
     if scores.cap:
         logits = torch.tanh(logits / scores.cap) * scores.cap
     if bias is not None:
