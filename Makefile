@@ -6,7 +6,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 SOURCE_FOLDERS := $(shell find client migrations reasoning scheduler storage worker \
 	-type d -not -name __pycache__)
 
-.PHONY: install demo test
+.PHONY: install demo test test-gpu
 
 install: .venv/.installed
 
@@ -28,3 +28,8 @@ test: install
 	$(BIN)/mypy -p cobeam
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Without the first line, these tests would pass on the CPU of a node whose card is out of order.
+test-gpu: install
+	$(BIN)/python -c 'import torch; torch.cuda.init()'
+	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -m gpu --numprocesses 4 --dist worksteal

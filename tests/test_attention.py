@@ -17,8 +17,8 @@ from cobeam.worker.engine.strips import Strip, cut_into_strips
 from cobeam.worker.engine.tile_attention import TileAttention
 from cobeam.worker.engine.tiles import split_into_tiles
 from cobeam.worker.engine.tree import TokenTree
+from tests.tiny import DEVICE
 
-KERNEL_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 needs_triton = pytest.mark.skipif(sys.platform != "linux", reason="Triton is for Linux")
 
 # Paths after a common beginning: each one's tokens, how often each repeats, and how many are fed.
@@ -104,6 +104,7 @@ def test_a_rows_strips_cover_its_path_once_each_in_a_part_of_its_own(batch, stri
 
 
 @needs_triton
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("scores", "group", "dim", "dtype", "rows"),
     [
@@ -118,8 +119,8 @@ def test_the_kernel_attends_to_a_querys_ancestors_and_nothing_else(scores, group
     query, pool = tensors_for(spans, rows, group, dim, dtype)
     positions = np.concatenate([span.positions for span in spans])
     arrays = (positions, *cut_into_strips(spans, rows, QUERY_BLOCK // group))
-    attend = StripAttention(*(torch.tensor(array, device=KERNEL_DEVICE) for array in arrays))
-    found = attend(query.to(KERNEL_DEVICE), pool.to(KERNEL_DEVICE), scores).cpu()
+    attend = StripAttention(*(torch.tensor(array, device=DEVICE) for array in arrays))
+    found = attend(query.to(DEVICE), pool.to(DEVICE), scores).cpu()
     error = (found - one_at_a_time(spans, query, pool, scores)).abs().max()
     assert error < (1e-5 if dtype == torch.float32 else 0.005)
 

@@ -7,12 +7,19 @@ from dataclasses import replace
 
 import pytest
 import torch
+from accelerate import dispatch_model
+from accelerate.utils import send_to_device
 
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.allowance import Allowance
+from cobeam.worker.engine.batch import pack
+from cobeam.worker.engine.branch import Branch
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.forward import Route
+from cobeam.worker.engine.forward import Forward, Route
 from cobeam.worker.engine.network import Network
+from cobeam.worker.engine.pool import KVPool
+from cobeam.worker.engine.requests import Account, Scoring
+from cobeam.worker.engine.tree import TokenTree
 from cobeam.worker.engine.vocabulary import Vocabulary
 from cobeam.worker.handle import Handle
 from cobeam.worker.journal import Journal
@@ -32,8 +39,11 @@ LONGROPE = {
 
 
 @contextmanager
-def engine_for(architecture="llama", family="bytes", slots=None, context=1024, **overrides):
-    network = Network("m", *tiny.build(architecture, family, **overrides), context)
+def engine_for(
+    architecture="llama", family="bytes", slots=None, context=1024, device="cpu", **overrides
+):
+    model, words = tiny.build(architecture, family, **overrides)
+    network = Network("m", model.to(device), words, context)
     budget = slots * network.fitness.bytes_per_token if slots else 2**26
     with closing(Engine([network], budget)) as engine:
         yield engine
@@ -80,6 +90,7 @@ def one_at_a_time():
         return [asyncio.run(work(engine, prompt)) for prompt in PROMPTS]
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("family", ["bytes", "pieces"])
 @pytest.mark.parametrize(
     ("architecture", "overrides", "path"),
@@ -92,7 +103,7 @@ def one_at_a_time():
 def test_scores_and_greedy_text_equal_plain_transformers(architecture, overrides, path, family):
     reference = tiny.build(architecture, family, **overrides)
     with (
-        engine_for(architecture, family, **overrides) as engine,
+        engine_for(architecture, family, device=tiny.DEVICE, **overrides) as engine,
         lend(engine, PREAMBLE) as model,
     ):
         assert engine.networks["m"].path == path
@@ -250,10 +261,36 @@ def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong
     assert score.perplexity == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_cuda_agrees_with_the_cpu(one_at_a_time):
+    with engine_for(device="cuda") as engine:
+        network = engine.networks["m"]
+        assert (network.path, network.fitness.route) == ("tree", Route.GRAPHS)
+        assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+def test_a_model_on_two_cards_agrees_with_the_cpu(one_at_a_time):
     model, words = tiny.build("llama")
-    network = Network("m", model.cuda(), words, 1024)
-    assert (network.path, network.fitness.route) == ("tree", Route.GRAPHS)
+    first = dict.fromkeys(["model.embed_tokens", "model.rotary_emb", "model.layers.0"], 0)
+    dispatch_model(model, first | dict.fromkeys(["model.layers.1", "model.norm", "lm_head"], 1))
+    network = Network("m", model, words, 1024)
+    assert (network.path, network.fitness.route) == ("tree", Route.KERNEL)
     with closing(Engine([network], 2**26)) as engine:
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
+
+
+def test_the_rows_to_read_stay_off_the_first_device_of_a_model_that_is_spread_out():
+    def as_accelerate_does(_model, args, named):
+        """It moves every tensor to the first device. Here that is one without data."""
+        return args, named | {"logits_to_keep": send_to_device(named["logits_to_keep"], "meta")}
+
+    model, _ = tiny.build("llama")
+    expected = model(torch.tensor([[5, 6, 7, 8]])).logits[0, 2:]
+    model.lm_head.elsewhere = torch.nn.Parameter(torch.empty(1, device="meta"))
+    model.register_forward_pre_hook(as_accelerate_does, with_kwargs=True)
+    request, tree = Scoring(Account(), [5, 6, 7, 8, 9], start=3), TokenTree(9)
+    batch = pack([Branch(request, tree.pin(request.tokens))], 9)
+    torch.testing.assert_close(Forward(model, KVPool(9), Route.TILES, 9)(batch), expected)

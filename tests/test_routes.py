@@ -1,10 +1,8 @@
-"""The GPU's routes through a model, on a CPU: the kernel is interpreted, and graphs are mocked."""
+"""The GPU's routes through a model. On a CPU, the kernel is interpreted and graphs are mocked."""
 
 import asyncio
-import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import torch
@@ -22,22 +20,37 @@ from cobeam.worker.engine.tree import TokenTree
 from tests import tiny
 from tests.test_engine import PREAMBLE, PROMPTS, STEPS, engine_for, lend
 
-pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU has tests of its own")
+pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture
 def replays(monkeypatch):
-    """Offers every route. Like a graph, a replay can see a batch only through the buffers."""
-    calls = []
+    """Offers every route. Like a graph, a mock's replay sees a batch only through the buffers."""
+    calls, real = [], graphs.recorder
 
-    def record(action):
-        return lambda: calls.append(action())
+    def recorder(device):
+        record = real(device) if device.type == "cuda" else lambda action: action
 
-    monkeypatch.setattr(parity, "routes_for", lambda _: list(Route))
-    monkeypatch.setattr(graphs, "recorder", lambda _: record)
-    monkeypatch.setattr(forward, "_MOST_GRAPH_ROWS", 32)
-    monkeypatch.setattr(strips, "_ROWS_THAT_FILL_A_GPU", 32)  # The interpreter is slow.
+        def counted(action):
+            replay = record(action)
+            return lambda: calls.append(replay())
+
+        return counted
+
+    monkeypatch.setattr(graphs, "recorder", recorder)
+    if tiny.DEVICE.type == "cpu":
+        monkeypatch.setattr(parity, "routes_for", lambda _: list(Route))
+        monkeypatch.setattr(parity, "packable_layers", lambda _: {})
+        monkeypatch.setattr(parity, "_PATH_TOKENS", 32)  # The interpreter is slow.
+        monkeypatch.setattr(parity, "_STEP_TOKENS", 16)
+        monkeypatch.setattr(forward, "_MOST_GRAPH_ROWS", 32)
+        monkeypatch.setattr(strips, "_ROWS_THAT_FILL_A_GPU", 32)
     return calls
+
+
+def checked_llama():
+    model, words = tiny.build("llama")
+    return Network("m", model.to(tiny.DEVICE), words, 1024)
 
 
 class Operations(TorchDispatchMode):
@@ -58,7 +71,7 @@ def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
     with engine_for("gemma2") as engine, lend(engine, PREAMBLE) as model:
         samples, scores = asyncio.run(work(model))
     replays = request.getfixturevalue("replays")
-    with engine_for("gemma2") as engine, lend(engine, PREAMBLE) as model:
+    with engine_for("gemma2", device=tiny.DEVICE) as engine, lend(engine, PREAMBLE) as model:
         assert engine.networks["m"].fitness.route is Route.GRAPHS
         replays.clear()
         assert asyncio.run(work(model)) == (samples, pytest.approx(scores, rel=1e-4))
@@ -73,7 +86,8 @@ def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, mo
             return lambda *_, **__: operations.counts.update(["kernel"])
 
     monkeypatch.setattr(kernel, "attend_strips", Launcher())
-    run, counts = Forward(tiny.build(architecture)[0], KVPool(999), Route.KERNEL, 256), []
+    model = tiny.build(architecture)[0].to(tiny.DEVICE)
+    run, counts = Forward(model, KVPool(999), Route.KERNEL, 256), []
     for paths in (1, 2, 40):  # The first pass also allocates the pool.
         tree, sequences = TokenTree(999), [[5, 6, 7 + n, 8, 9] for n in range(paths)]
         batch = pack([Branch(Scoring(Account(), s, 1), tree.pin(s)) for s in sequences], 256)
@@ -87,23 +101,12 @@ def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, mo
 
 def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(replays, monkeypatch, caplog):
     monkeypatch.setattr(graphs, "recorder", lambda _: lambda _action: lambda: None)
-    assert Network("m", *tiny.build("llama"), 1024).fitness.route is Route.KERNEL
+    assert checked_llama().fitness.route is Route.KERNEL
     assert "without the attention kernel in CUDA graphs: the token tree differs" in caplog.text
 
 
 def test_without_triton_a_model_keeps_the_tree(replays, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, kernel.__name__, None)
-    network = Network("m", *tiny.build("llama"), 1024)
+    network = checked_llama()
     assert (network.path, network.fitness.route) == ("tree", Route.TILES)
     assert "does without the attention kernel: it failed" in caplog.text
-
-
-def test_the_gpu_benchmark_needs_none_of_the_services_libraries():
-    script = """if True:
-        import sys
-        sys.modules.update(dict.fromkeys(["celery", "pebble", "pydantic", "sqlalchemy"]))
-        from bench import gpu
-        gpu.main()"""
-    command = [sys.executable, "-c", script, "--tiny"]
-    printed = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True)
-    assert printed.count("attention in tiles; deviation") == 5

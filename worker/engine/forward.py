@@ -42,6 +42,7 @@ class Forward:
         model.set_attn_implementation(TREE_ATTENTION)
         self._model, self._pool, self._route = model, pool, route
         self._device, self._windows = model.device, sliding_windows(model)
+        self._is_spread = len({parameter.device for parameter in model.parameters()}) > 1
         self._strip_rows = max(1, QUERY_BLOCK // heads_per_key(model))
         self._graphs: Graphs | None = None
         if route is Route.GRAPHS:
@@ -100,10 +101,12 @@ class Forward:
         self, inputs: Tensor, reads: int | None, attention_on: Callable[[torch.device], Attend]
     ) -> Tensor:
         tokens, positions, slots, read = inputs
+        # accelerate would move a tensor to the first card, and the rows to read are on the last.
+        kept = read[:reads].cpu().numpy() if self._is_spread else read[:reads]
         logits: Tensor = self._model(
             input_ids=tokens[None],
             position_ids=positions[None],
-            logits_to_keep=read[:reads],
+            logits_to_keep=kept,
             use_cache=False,
             batch_plan=BatchPlan(self._pool, slots, self._windows, cache(attention_on)),
         ).logits
