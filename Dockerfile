@@ -7,8 +7,10 @@ RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-de
 # PyPI's torch has CUDA in it. compose.yaml gives the CPU worker a smaller one.
 ARG TORCH_INDEX=""
 COPY constraints.txt /src/
-RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
+# That index lacks the pinned versions of torch's dependencies, so they come from PyPI.
+RUN pip install --no-cache-dir --constraint /src/constraints.txt --no-deps \
+    ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch \
+    && pip install --no-cache-dir --constraint /src/constraints.txt torch
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
 

@@ -2,7 +2,6 @@
 # See docs/operating.md.
 
 x-cobeam: &cobeam
-  image: cobeam:cpu
   build:
     context: .
     args:
@@ -64,7 +63,11 @@ services:
     depends_on:
       postgres: { condition: service_healthy }
 
-  worker: *worker
+  worker:
+    <<: *worker
+    # The empty name is the profile that applies when none is named.
+    profiles: ["", cpu]
+    image: cobeam:cpu
 
   gpu-worker:
     <<: *worker

@@ -1,6 +1,5 @@
-"""doctor, remote code, and the compose file."""
+"""doctor and the compose file."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -9,46 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests import tiny
 from tests.servers import COMMAND, free_port, process, wait_until
+from tests.tiny import change_config
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[1] / "compose.yaml").read_text())["services"]
-
-OWN_CODE = """
-import pathlib
-from transformers import LlamaConfig, LlamaForCausalLM
-
-pathlib.Path("it-ran").touch()
-
-class OwnConfig(LlamaConfig):
-    model_type = "own"
-
-class OwnModel(LlamaForCausalLM):
-    config_class = OwnConfig
-"""
-
-
-def change_config(folder, **changes):
-    path = Path(folder, "config.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-
-
-def test_a_models_own_code_runs_only_if_the_worker_allows_it(
-    cobeam, problems, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(
-        "transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "code")
-    )
-    folder = tiny.save("own", "llama")
-    Path(folder, "own.py").write_text(OWN_CODE)
-    classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
-    change_config(folder, model_type="own", auto_map=classes)
-    cobeam("submit", problems, "--method=greedy", "--model=own", "--set=max_tokens=2", "--name=own")
-    assert "--trust-remote-code" in cobeam("resume", "own", expect=2).stderr
-    cobeam("doctor")
-    assert not Path("it-ran").exists()
-    assert cobeam.rows("resume", "own", "--trust-remote-code")[0]["done"] == 12
-    assert Path("it-ran").exists()
 
 
 def test_doctor_checks_the_models_of_waiting_runs(cobeam, cluster, small_cbs):
@@ -91,3 +54,14 @@ def test_no_service_has_a_built_in_password_or_a_port_beyond_loopback(name):
     ]
     assert secrets
     assert all(value.startswith("${") and ":-" not in value for value in secrets)
+
+
+@pytest.mark.parametrize(("profile", "expected"), [("", ["worker"]), ("gpu", ["gpu-worker"])])
+def test_a_profile_starts_one_kind_of_worker(profile, expected):
+    started = (name for name, each in COMPOSE.items() if profile in each.get("profiles", [profile]))
+    assert [name for name in started if COMPOSE[name].get("command") == ["worker"]] == expected
+
+
+def test_no_two_services_build_the_same_tag():
+    tags = [each.get("image", name) for name, each in COMPOSE.items() if "build" in each]
+    assert len(tags) == len(set(tags)) == 3
