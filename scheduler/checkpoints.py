@@ -3,7 +3,7 @@
 transformers is imported on first use: it takes seconds, and many commands never need it.
 """
 
-import hashlib
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cobeam.reasoning.errors import InputError, first_line
+from cobeam.scheduler.model_folders import folder_revision, model_folder
 
 ModelKind = Literal[
     "causal language model",
@@ -21,7 +22,6 @@ ModelKind = Literal[
     "sequence-to-sequence model",
 ]
 
-_MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors"}
 _ROUND_TRIP = "Step 1: Two boxes hold 2 * 12 = 24 eggs.\nStep 2: Done."
 
 
@@ -64,11 +64,10 @@ def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = F
         PreTrainedConfig,
     )
 
-    folder = Path(name).expanduser()
     source: dict[str, Any] = {"pretrained_model_name_or_path": name}
-    if folder.is_dir():
+    if folder := model_folder(name):
         source["pretrained_model_name_or_path"] = str(folder)
-        found = _folder_revision(folder)
+        found = folder_revision(folder)
         if revision not in (None, found):
             raise InputError(f"the files of model {name} have changed since the run was submitted")
     else:
@@ -83,12 +82,15 @@ def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = F
             known: dict[str, Any] = {key: plain.get(key) for key in keys}
             return Checkpoint(name, found, source, PreTrainedConfig(**known), None)
         config = AutoConfig.from_pretrained(**source)
-        tokenizer = AutoTokenizer.from_pretrained(**source)
+        _apply_attn_factor(config.get_text_config())
+        tokenizer = AutoTokenizer.from_pretrained(**source, config=config)
     checkpoint = Checkpoint(name, found, source, config, tokenizer)
     if checkpoint.kind != "causal language model":
         return checkpoint
     if not own_code and type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(f"model {name} is a {config.model_type}, not a causal language model")
+    with loading(name):
+        _apply_add_bos_token(tokenizer, source)
     tokens = tokenizer.encode(_ROUND_TRIP, add_special_tokens=False)
     if str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False)).strip() != _ROUND_TRIP:
         raise InputError(f"the tokenizer of {name} is missing or does not give text back unchanged")
@@ -120,11 +122,19 @@ def _hub_revision(name: str) -> str:
     return Path(str(config)).parent.name  # The hub's cache names each snapshot by its commit.
 
 
-def _folder_revision(folder: Path) -> str:
-    if not (folder / "config.json").is_file():
-        raise InputError(f"{folder} is not a model folder: it has no config.json")
-    digest = hashlib.sha256()
-    for path in sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES):
-        with loading(str(folder)), path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
+def _apply_attn_factor(config: Any) -> None:
+    """Multiply YaRN's usual scale by `attn_factor`, a key that transformers does not read."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "yarn" and (multiplier := rope.pop("attn_factor", None)):
+        usual = 1 + 0.1 * math.log(max(1, rope["factor"]))
+        rope["attention_factor"] = rope.get("attention_factor") or usual * multiplier
+
+
+def _apply_add_bos_token(tokenizer: Any, source: dict[str, Any]) -> None:
+    """Obey `add_bos_token`, which transformers drops from the config beside a tokenizer.json."""
+    from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+    wanted = get_tokenizer_config(**source).get("add_bos_token")
+    adds_bos = tokenizer.encode("a")[:1] == [tokenizer.bos_token_id]
+    if wanted is not None and wanted != adds_bos:
+        tokenizer.add_bos_token = wanted

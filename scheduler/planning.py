@@ -18,6 +18,7 @@ from cobeam.scheduler import casting
 from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.datasets.defaults import default_settings
+from cobeam.scheduler.model_folders import start_hashing
 from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.replay import Source, has_tokenizer, open_source
 from cobeam.scheduler.servers import is_served
@@ -51,6 +52,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     settings.check_models(spec.models)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
+    start_hashing([*spec.models, *settings.roles.values()])
     problems = _select(spec, dataset, catalogue)
 
     writers, template = _cast_writers(spec, settings, source, problems, catalogue)

@@ -2,9 +2,13 @@
 
 import logging
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
+import torch
 from transformers import (
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
@@ -13,8 +17,9 @@ from transformers import (
 from transformers.utils.logging import disable_progress_bar
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.checkpoints import ModelKind, loading, open_checkpoint
+from cobeam.scheduler.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
 from cobeam.worker.engine.network import Network
+from cobeam.worker.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.judge.classifier import Classifier
 from cobeam.worker.placement import allowed_cards, place
 from cobeam.worker.specialists.pair_ranker import PairRanker, PairRankerModel
@@ -37,6 +42,8 @@ _KINDS: dict[ModelKind, tuple[Any, Any]] = {
 def load_local(
     name: str, revision: str, device: str | None, dtype: str | None, *, trusted: bool
 ) -> Local:
+    """Load a model onto its device, check it, and log how it will run."""
+    started = time.perf_counter()
     if not sys.stderr.isatty():
         disable_progress_bar()
     allowed_cards(device)  # A device that is not there is no fault of the model's.
@@ -44,11 +51,15 @@ def load_local(
     if checkpoint.tokenizer is None:
         raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
     loader, holder = _KINDS[checkpoint.kind]
-    with loading(name):
-        where = place(checkpoint, device, dtype)
+    with loading(name), needed_kernels(checkpoint.config, trusted=trusted):
+        where = place(partial(weights_bytes, checkpoint), device, dtype)
         log.info("loading %s on %s in %s", name, where["device_map"], where["dtype"])
         model, report = loader.from_pretrained(
-            **checkpoint.source, **where, output_loading_info=True
+            **checkpoint.source,
+            **where,
+            **BUILT_IN_KERNELS,
+            config=checkpoint.config,
+            output_loading_info=True,
         )
         # transformers fills missing weights at random, and the answers would be noise.
         if missing := report["missing_keys"]:
@@ -58,4 +69,19 @@ def load_local(
         with ThreadPoolExecutor(1) as thread:
             preparing = thread.submit(holder, name, model, checkpoint.tokenizer, checkpoint.context)
             loaded: Local = preparing.result()
-        return loaded
+    how = f", {loaded.fitness}" if isinstance(loaded, Network) else ""
+    log.info("%s is ready after %.0f s%s", name, time.perf_counter() - started, how)
+    return loaded
+
+
+def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
+    """Size the model that `load_local` would build, from its configuration alone."""
+    loader, config = _KINDS[checkpoint.kind][0], deepcopy(checkpoint.config)
+    config._attn_implementation = config._experts_implementation = None
+    options = {"trust_remote_code": checkpoint.source["trust_remote_code"]}
+    if options["trust_remote_code"]:
+        options["code_revision"] = checkpoint.source.get("revision")
+    with torch.device("meta"):
+        is_auto = hasattr(loader, "from_config")
+        model = loader.from_config(config, **options) if is_auto else loader(config)
+    return int(model.num_parameters() * getattr(torch, dtype).itemsize)

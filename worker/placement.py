@@ -1,26 +1,27 @@
 """Decides where a model's weights go."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import psutil
 import torch
-from transformers import AutoModel
 
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.checkpoints import Checkpoint
-from cobeam.worker.engine.devices import default_dtype, resolve_device
+from cobeam.worker.engine.devices import default_dtype, free_bytes, resolve_device
 
 _WEIGHTS_SHARE = 0.9  # Of a card's free memory; the cache and activations need the rest.
 
 
-def place(checkpoint: Checkpoint, device: str | None, dtype: str | None) -> dict[str, Any]:
-    """Arguments for `from_pretrained`. `device` may allow several cards, as in "cuda:0,1"."""
+def place(size_in: Callable[[str], int], device: str | None, dtype: str | None) -> dict[str, Any]:
+    """Choose arguments for `from_pretrained`, given the weights' size in any dtype.
+
+    `device` may allow several cards, as in "cuda:0,1".
+    """
     cards, dtype = allowed_cards(device), resolve_dtype(device, dtype)
     if not cards:
         return {"dtype": dtype, "device_map": "cpu"}
     free = free_memory(device)
-    chosen = choose_cards(weights_bytes(checkpoint, dtype), {n: free[f"cuda:{n}"] for n in cards})
+    chosen = choose_cards(size_in(dtype), {n: free[f"cuda:{n}"] for n in cards})
     if len(chosen) == 1:
         return {"dtype": dtype, "device_map": f"cuda:{chosen[0]}"}
     room = {card: int(_WEIGHTS_SHARE * free[f"cuda:{card}"]) for card in chosen}
@@ -42,8 +43,7 @@ def allowed_cards(device: str | None) -> list[int]:
 
 def free_memory(device: str | None) -> dict[str, int]:
     if cards := allowed_cards(device):
-        torch.cuda.empty_cache()
-        return {f"cuda:{card}": torch.cuda.mem_get_info(card)[0] for card in cards}
+        return {f"cuda:{card}": free_bytes(card) for card in cards}
     return {"cpu": psutil.virtual_memory().available}
 
 
@@ -55,14 +55,3 @@ def choose_cards(size: int, free: Mapping[int, int]) -> list[int]:
             return sorted(cards[:count])
     room = sum(free.values())
     raise InputError(f"its weights take {size / 1e9:.1f} GB, and {room / 1e9:.1f} GB are free")
-
-
-def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
-    """From the configuration alone."""
-    config = checkpoint.config.get_text_config()
-    with torch.device("meta"):
-        trusted = checkpoint.source["trust_remote_code"]
-        body = AutoModel.from_config(checkpoint.config, trust_remote_code=trusted)
-    tied = getattr(config, "tie_word_embeddings", True)
-    head = 0 if tied else config.vocab_size * config.hidden_size
-    return int((body.num_parameters() + head) * getattr(torch, dtype).itemsize)

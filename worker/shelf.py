@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.cards import open_card
+from cobeam.scheduler.model_folders import start_hashing
 from cobeam.scheduler.servers import Server, connect, is_served
 from cobeam.storage.runs import Ensemble
 from cobeam.worker.options import WorkerOptions
+from cobeam.worker.read_ahead import reading_ahead
 
 if TYPE_CHECKING:
     from cobeam.worker.loading import Local
@@ -34,6 +36,7 @@ class Shelf:
         return [copy.name for copy in self._loaded.copy()]
 
     def preload(self) -> None:
+        start_hashing(self._options.models)
         revisions = {}
         for name in self._options.models:
             with open_card(name) as card:
@@ -50,8 +53,11 @@ class Shelf:
             kept = copy in wanted or (copy.name in own and copy.name not in ensemble.revisions)
             if is_served(copy.name) or not kept:  # A server is asked again what it holds.
                 self._drop(copy)
-        for copy in wanted:
-            if copy not in self._loaded:
+        missing = [copy for copy in wanted if copy not in self._loaded]
+        local = {copy.name: copy.revision for copy in missing if not is_served(copy.name)}
+        start_hashing(local)
+        with reading_ahead(local):
+            for copy in missing:
                 self._loaded[copy] = self._load(copy)
         return [self._loaded[copy] for copy in wanted]
 

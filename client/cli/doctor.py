@@ -16,7 +16,8 @@ from cobeam.cli.worker import split_placement
 from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
 from cobeam.scheduler.cards import open_card
-from cobeam.scheduler.checkpoints import open_checkpoint
+from cobeam.scheduler.checkpoints import loading, open_checkpoint
+from cobeam.scheduler.model_folders import start_hashing
 from cobeam.scheduler.servers import is_served
 from cobeam.storage.database import Database
 from cobeam.storage.runs import load_run, runs_with_waiting_jobs
@@ -106,10 +107,12 @@ def _broker() -> str:
 
 
 def _devices() -> str:
+    from cobeam.worker.engine.devices import unused_gpu
     from cobeam.worker.placement import free_memory
 
     free = free_memory("cpu") | free_memory(None)
-    return ", ".join(f"{device} with {size / 1e9:.1f} GB free" for device, size in free.items())
+    sizes = ", ".join(f"{device} with {size / 1e9:.1f} GB free" for device, size in free.items())
+    return "; ".join(filter(None, [sizes, unused_gpu()]))
 
 
 def _waiting_models(database: Database) -> Iterator[_Wanted]:
@@ -124,8 +127,10 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
 
 def _fit(group: _Wanted) -> str:
     """Each model takes its room from the emptiest devices that it may use, as a worker's would."""
-    from cobeam.worker.placement import free_memory, resolve_dtype, weights_bytes
+    from cobeam.worker.loading import weights_bytes
+    from cobeam.worker.placement import free_memory, resolve_dtype
 
+    start_hashing(group)
     found, taken = [], Counter[str]()
     for name, (device, dtype) in group.items():
         if is_served(name):
@@ -135,7 +140,9 @@ def _fit(group: _Wanted) -> str:
         if (checkpoint := open_checkpoint(name)).tokenizer is None:
             found.append(f"{name} takes --trust-remote-code, so its size is not known")
             continue
-        size = left = weights_bytes(checkpoint, resolve_dtype(device, dtype))
+        dtype = resolve_dtype(device, dtype)
+        with loading(name):
+            size = left = weights_bytes(checkpoint, dtype)
         room = Counter(free_memory(device)) - taken
         if size > room.total():
             free = room.total() / 1e9

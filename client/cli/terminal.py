@@ -9,6 +9,7 @@ from rich.console import Console
 # Control characters, and those that make a terminal reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
+_LOADING_LOGS = ("cobeam.scheduler.model_folders", "cobeam.worker.loading")
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
@@ -46,5 +47,6 @@ def show_logs(*, everything: bool) -> None:
     """A worker logs every job; a run reports only loading and trouble."""
     layout = "%(asctime)s %(message)s" if everything else "%(message)s"
     logging.basicConfig(format=layout, handlers=[_Notes()], force=True)
-    logging.getLogger("cobeam" if everything else "cobeam.worker.loading").setLevel(logging.INFO)
+    for name in ("cobeam",) if everything else _LOADING_LOGS:
+        logging.getLogger(name).setLevel(logging.INFO)
     logging.getLogger("kombu").setLevel(logging.ERROR)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.experiments.entry import Entry
 from cobeam.scheduler.experiments.grid import Experiment
+from cobeam.scheduler.model_folders import start_hashing
 from cobeam.scheduler.planning import Plan, cast_roles, plan_run
 from cobeam.scheduler.submission import find_same_run
 from cobeam.storage.database import Database
@@ -24,6 +25,7 @@ class Schedule:
 
     def check(self) -> None:
         """Find now what would otherwise stop the experiment in the night."""
+        start_hashing({model for entry in self.waiting.values() for model in entry.spec.models})
         with self._database.read() as connection:
             done = _done(connection)
         for entry in self.waiting.values():

@@ -8,6 +8,7 @@ from random import Random
 import torch
 from torch import Tensor
 from transformers import (
+    AutoConfig,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     get_linear_schedule_with_warmup,
@@ -18,6 +19,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.cards import TRAINED_ON
 from cobeam.scheduler.checkpoints import loading
 from cobeam.worker.engine.devices import resolve_device
+from cobeam.worker.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.judge.classifier import Classifier
 from cobeam.worker.judge.examples import Example
 
@@ -110,15 +112,18 @@ def _untrained(recipe: Recipe) -> Classifier:
     disable_progress_bar()  # Training has a bar of its own.
     with loading(recipe.base):
         tokenizer = AutoTokenizer.from_pretrained(recipe.base, trust_remote_code=False)
-        model = AutoModelForSequenceClassification.from_pretrained(
-            recipe.base,
-            id2label={0: "different", 1: "same"},
-            label2id={"different": 0, "same": 1},
-            ignore_mismatched_sizes=True,
-            dtype="float32",
-            device_map=device,
-            trust_remote_code=False,
-        )
+        config = AutoConfig.from_pretrained(recipe.base, trust_remote_code=False)
+        with needed_kernels(config, trusted=False):
+            model = AutoModelForSequenceClassification.from_pretrained(
+                recipe.base,
+                id2label={0: "different", 1: "same"},
+                label2id={"different": 0, "same": 1},
+                ignore_mismatched_sizes=True,
+                dtype="float32",
+                device_map=device,
+                trust_remote_code=False,
+                **BUILT_IN_KERNELS,
+            )
     if tokenizer.pad_token is None:
         raise InputError(f"{recipe.base} has no padding token; use an encoder such as BERT")
     context = getattr(model.config, "max_position_embeddings", recipe.max_tokens)
