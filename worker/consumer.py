@@ -59,8 +59,9 @@ def consuming(
         yield Consumer(thread, slots)
     finally:
         state.should_stop = 0
-        if broker.in_process:  # Its loop looks up only after a message, or two idle seconds.
-            broker.publish(queue, [_NO_JOB])
+        # Its loop waits two seconds for a message, and does so once more when it has been stopped.
+        if broker.in_process:
+            broker.publish(queue, [_NO_JOB] * 2)
         thread.join(_STOP_SECONDS)
         state.should_stop = None
         state.reserved_requests.clear()
