@@ -10,13 +10,13 @@ from itertools import takewhile
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from bench.gpu.engine import plain_log_probs
 from bench.gsm8k import PROMPT
 from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Round
-from cobeam.worker.engine.parity import plain_log_probs
 
 
 class PlainModel:
@@ -66,7 +66,7 @@ class PlainModel:
 
     def _score(self, prefix, whole):
         length = len(whole) - shared_length(prefix, whole)
-        return Likelihood(length, plain_log_probs(self.model, whole, length).sum().item())
+        return Likelihood(length, plain_log_probs(self.model, [whole], length).sum().item())
 
     def retain(self, prefixes):
         """There is no cache between calls."""

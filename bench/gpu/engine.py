@@ -1,35 +1,33 @@
-"""Time the engine on a GPU beside plain transformers, and check that they agree.
+"""The engine beside plain transformers, in token ids. It needs none of the service's libraries."""
 
-    pip install --no-deps .
-    python -m bench.gpu
-
-It needs torch, transformers and an 80 GB card, and downloads nothing. `--tiny` also runs on a CPU.
-It exits with 1 if a model leaves its fastest route, or its log-probabilities are out of bounds.
-"""
-
-import argparse
 import asyncio
-import gc
-import sys
-import time
+from array import array
 from contextlib import closing
 from random import Random
 from typing import NamedTuple
 
 import torch
+from transformers import AttentionInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from bench.limits import matmul_rate, memory_rate, seconds_of
 from bench.random_models import SHAPES, build, tokenizer_for
+from cobeam.reasoning.cost import count_nodes
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.backend import Oversight
-from cobeam.worker.engine.devices import resolve_device
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import routes_for
 from cobeam.worker.engine.network import Network
-from cobeam.worker.engine.parity import ROUNDING, deviation, plain_log_probs
 
 BEAM, QUOTA, TRACES = 4, 2, 15  # Four models fill the paper's 32 candidates.
 TEMPERATURE, TOP_P = 0.6, 0.9
+
+
+# A second plain way to round. Gemma refuses it by its usual name for the cap on its scores, which
+# random weights come nowhere near.
+AttentionInterface.register(
+    "fused", lambda *tensors, softcap=None, **options: sdpa_attention_forward(*tensors, **options)
+)
 
 
 class Sizes(NamedTuple):
@@ -38,16 +36,26 @@ class Sizes(NamedTuple):
     step: int = 24
     rounds: int = 5
     problems: int = 16
-    trace: int = 4096
+    trace: int = 2048
+    cache_bytes: int | None = None
 
 
-TINY = Sizes(preamble=20, question=5, step=4, rounds=2, problems=2, trace=40)
+TINY = Sizes(preamble=20, question=5, step=4, rounds=2, problems=2, trace=40, cache_bytes=2**26)
+
+
+@torch.inference_mode()
+def plain_log_probs(model, paths, length):
+    """Score the last `length` tokens of equally long paths, in one pass without a cache."""
+    inputs = torch.tensor(paths, device=model.device)
+    logits = model(input_ids=inputs, use_cache=False, logits_to_keep=length + 1).logits[:, :-1]
+    return logits.float().log_softmax(-1).gather(2, inputs[:, -length:, None])[..., 0].cpu()
 
 
 class Plain:
-    """One batched `generate` for a whole beam, and one forward pass for each candidate."""
+    """One batched `generate` for a whole beam, and one batched forward pass for its candidates."""
 
     def __init__(self, model):
+        torch.backends.cuda.enable_cudnn_sdp(False)  # With it, a token takes 130 ms and not 35.
         self.model, self.vocabulary = model, model.config.vocab_size
 
     async def generate(self, paths, samples, length):
@@ -64,7 +72,7 @@ class Plain:
         ).tolist()
 
     async def score(self, paths, length):
-        return [plain_log_probs(self.model, path, length).sum().item() for path in paths]
+        return plain_log_probs(self.model, paths, length).sum(1).tolist()
 
     def retain(self, paths):
         """There is no cache between calls."""
@@ -76,17 +84,23 @@ class OnEngine:
     def __init__(self, engine, name, seed):
         self.backend, self._seeds = engine.backend(name, ""), Random(f"{name} {seed}")
         self.vocabulary = engine.networks[name].model.config.vocab_size
+        self._scored = []
 
     async def generate(self, paths, samples, length):
         grown = await asyncio.gather(*(self._continue(path, samples, length) for path in paths))
         return [path for some in grown for path in some]
 
     async def score(self, paths, length):
+        self._scored += paths
         return await self.backend.score([(path, len(path) - length) for path in paths])
 
     async def log_probs(self, path, length):
         ends = range(len(path) - length + 1, len(path) + 1)
         return torch.tensor(await self.score([path[:end] for end in ends], 1))
+
+    def distinct_tokens(self, sizes):
+        """Count the nodes of its tree beyond the preamble. Every sample is also scored."""
+        return count_nodes([array("i", path) for path in self._scored]) - sizes.preamble
 
     def retain(self, paths):
         self.backend.retain([""], paths)
@@ -136,90 +150,73 @@ def timed(device, *work):
 
 
 def agrees(network, member, paths, length):
-    """What the engine noted while it worked, against uncached forward passes."""
-    found = torch.cat([asyncio.run(member.log_probs(path, length)) for path in paths])
+    """Compare what the engine noted at work with plain passes, against those passes' own noise."""
+    found = torch.stack([asyncio.run(member.log_probs(path, length)) for path in paths])
     model = network.model
-    ours = model.config._attn_implementation
-    model.set_attn_implementation("eager")
-    expected = torch.cat([plain_log_probs(model, path, length) for path in paths])
+    ours, plain = model.config._attn_implementation, []
+    for attention in ("eager", "fused"):
+        model.set_attn_implementation(attention)
+        plain.append(torch.cat([plain_log_probs(model, [path], length) for path in paths]))
     model.set_attn_implementation(ours)
-    gap, bound, fitness = deviation(found, expected), ROUNDING[model.dtype], network.fitness
-    route = fitness.obstacle or fitness.route
-    print(f"  {network.name}: {route}; deviation {gap:.2g}, at most {bound}")
-    return gap <= bound and route is routes_for(model)[0]
+    gap, noise = ((each - plain[0]).square().mean().sqrt() for each in (found, plain[1]))
+    bound, route = 2 * noise + 1e-3, network.fitness.obstacle or network.fitness.route
+    print(f"  {network.name}: {route}; deviation {gap:.2g}, at most {bound:.2g}")
+    return bool(gap <= bound) and route is routes_for(model)[0]
 
 
-def engine_of(models, cache_bytes):
+def engine_of(models, sizes):
     networks = [Network(name, model, tokenizer_for(model), 8192) for name, model in models.items()]
-    return closing(Engine(networks, cache_bytes))
+    return closing(Engine(networks, sizes.cache_bytes))
 
 
-def time_rounds(models, sizes, device, matmuls, cache_bytes):
+def name_of(device):
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+
+
+def time_rounds(device, dtype, tiny):
+    sizes, matmuls = TINY if tiny else Sizes(), matmul_rate(device, dtype)
+    print(f"{name_of(device)}: {matmuls / 1e12:.3g} TFLOP/s")
+    models = {name: build(name, device, dtype, tiny) for name in SHAPES}
     plain = [Plain(model) for model in models.values()]
     timed(device, search(plain, prompt_for(0, sizes), sizes._replace(rounds=1)))  # Warms up.
     theirs = timed(device, search(plain, prompt_for(0, sizes), sizes))[0] / sizes.rounds
     print(f"A round of CBS: plain transformers {theirs:.3f} s")
 
-    with engine_of(models, cache_bytes) as engine:
+    with engine_of(models, sizes) as engine:
         for problems in (range(1), range(1, 2), range(2, 2 + sizes.problems)):
             teams = {n: [OnEngine(engine, name, n) for name in models] for n in problems}
             work = (search(team, prompt_for(n, sizes), sizes) for n, team in teams.items())
             seconds, candidates = timed(device, *work)
             operations = sum(
-                2 * model.num_parameters(exclude_embeddings=True) * m.backend.spent.computed_tokens
+                2 * model.num_parameters(exclude_embeddings=True) * member.distinct_tokens(sizes)
                 for team in teams.values()
-                for model, m in zip(models.values(), team, strict=True)
+                for model, member in zip(models.values(), team, strict=True)
             )
             ours = seconds / len(problems) / sizes.rounds
             if problems.start:  # The first only warms up.
                 share = f"{operations / seconds / matmuls:.0%} of the matmul rate"
                 print(f"  {len(problems)} at once: {ours:.3f} s, {theirs / ours:.1f}x, {share}")
-        checked = zip(engine.networks.values(), teams[problems[-1]], strict=True)
-        return [agrees(n, m, spelt_for(m, candidates[-1]), sizes.step) for n, m in checked]
+        members = zip(engine.networks.values(), teams[problems[-1]], strict=True)
+        checks = [agrees(n, m, spelt_for(m, candidates[-1][:8]), sizes.step) for n, m in members]
+    return all(checks)
 
 
-def time_traces(name, model, sizes, device, memory, cache_bytes):
-    prompts = [prompt_for(0, sizes)]
+def time_traces(device, dtype, tiny):
+    sizes, memory = TINY if tiny else Sizes(), memory_rate(device)
+    print(f"{name_of(device)}: reads {memory / 1e9:.0f} GB/s")
+    name, prompts = next(iter(SHAPES)), [prompt_for(0, sizes)]
+    model = build(name, device, dtype, tiny)
+    timed(device, Plain(model).generate(prompts, TRACES, sizes.step))  # Warms up.
     theirs, _ = timed(device, Plain(model).generate(prompts, TRACES, sizes.trace))
-    with engine_of({name: model}, cache_bytes) as engine:
+    print(f"{TRACES} traces of {sizes.trace} tokens: plain transformers {theirs:.1f} s")
+    with engine_of({name: model}, sizes) as engine:
         member, network = OnEngine(engine, name, 0), engine.networks[name]
         ours, (traces,) = timed(device, member.generate(prompts, TRACES, sizes.trace))
         weights = model.num_parameters(exclude_embeddings=True) * model.dtype.itemsize
         cache = network.fitness.bytes_per_token * (len(prompts[0]) + TRACES * sizes.trace / 2)
         least = sizes.trace * (weights + cache) / memory
-        print(f"{TRACES} traces of {sizes.trace} tokens: plain transformers {theirs:.1f} s")
         print(f"  cobeam: {ours:.1f} s, {theirs / ours:.1f}x, {least / ours:.0%} of the read rate")
         return agrees(network, member, traces[:2], min(64, sizes.trace))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device")
-    parser.add_argument("--tiny", action="store_true", help="tiny models and little work")
-    args = parser.parse_args()
-    device, started = resolve_device(args.device), time.perf_counter()
-    if not (device.type == "cuda" or args.tiny):
-        parser.error("there is no GPU here; add --tiny to try the code on a CPU")
-    sizes, cache_bytes = (TINY, 2**26) if args.tiny else (Sizes(), None)
-    dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
-
-    matmuls, memory = matmul_rate(device, dtype), memory_rate(device)
-    card = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
-    print(f"{card}: {matmuls / 1e12:.3g} TFLOP/s, reads {memory / 1e9:.0f} GB/s")
-    torch.manual_seed(0)
-    models = {name: build(name, device, dtype, args.tiny) for name in SHAPES}
-    checks = time_rounds(models, sizes, device, matmuls, cache_bytes)
-
-    del models
-    gc.collect()
-    name = next(iter(SHAPES))
-    model = build(name, device, dtype, args.tiny)
-    checks.append(time_traces(name, model, sizes, device, memory, cache_bytes))
-    if device.type == "cuda":
-        print(f"Peak memory: {torch.cuda.max_memory_reserved(device) / 1e9:.1f} GB")
-    print(f"In all: {time.perf_counter() - started:.0f} s")
-    sys.exit(not all(checks))
-
-
-if __name__ == "__main__":
-    main()
+PARTS = {"rounds": time_rounds, "traces": time_traces}

@@ -1,0 +1,1 @@
+"""Benchmarks for a GPU, on models with random weights."""
