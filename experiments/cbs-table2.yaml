@@ -2,7 +2,7 @@
 datasets: [prontoqa, proofwriter, strategyqa, date]
 models:
   - 01-ai/Yi-1.5-9B
-  - internlm/internlm2_5-7b
+  - Qwen/Qwen2.5-7B  # In place of InternLM-2.5-7B; see docs/experiments.md.
   - google/gemma-2-9b
   - meta-llama/Llama-3.1-8B
 arms:

@@ -2,7 +2,7 @@
 datasets: [gsm8k, math500]
 models:
   - 01-ai/Yi-1.5-9B
-  - internlm/internlm2_5-7b
+  - Qwen/Qwen2.5-7B  # In place of InternLM-2.5-7B; see docs/experiments.md.
   - microsoft/rho-math-7b-v0.1
   - deepseek-ai/deepseek-math-7b-base
 arms:

@@ -1,7 +1,7 @@
 # Collaborative Beam Search, Table 4: the ablations.
 models:
   - 01-ai/Yi-1.5-9B
-  - internlm/internlm2_5-7b
+  - Qwen/Qwen2.5-7B  # In place of InternLM-2.5-7B; see docs/experiments.md.
   - google/gemma-2-9b
   - meta-llama/Llama-3.1-8B
 datasets:
@@ -12,7 +12,7 @@ datasets:
   - name: gsm8k
     models: &arithmetic
       - 01-ai/Yi-1.5-9B
-      - internlm/internlm2_5-7b
+      - Qwen/Qwen2.5-7B  # In place of InternLM-2.5-7B; see docs/experiments.md.
       - microsoft/rho-math-7b-v0.1
       - deepseek-ai/deepseek-math-7b-base
   - {name: math500, models: *arithmetic}

@@ -78,7 +78,7 @@ def fetched(monkeypatch):
 
 @pytest.mark.gpu
 def test_offline_a_search_under_its_defaults_has_every_model_on_the_tree(cobeam, tiny_models):
-    deep = tiny.save("deep", "llama", num_hidden_layers=48, initializer_range=0.25)
+    deep = tiny.save("deep", "llama", **tiny.DEEP)
     Path("test.jsonl").write_text('{"question": "What is 2 + 3?", "answer": "#### 5"}\n')
     command = [COMMAND, "run", "gsm8k", "--from=test.jsonl", "--method=cbs", "--dtype=bfloat16"]
     command += [f"--model={model}" for model in (deep, tiny_models[1])]

@@ -10,9 +10,9 @@ from cobeam.worker.engine.attention import Scores
 from cobeam.worker.engine.forward import routes_for
 from cobeam.worker.engine.network import Network
 from tests import tiny
+from tests.tiny import DEEP
 
 DTYPES = [torch.bfloat16, torch.float16, torch.float32]
-DEEP = {"num_hidden_layers": 48, "initializer_range": 0.25}
 needs_packing = pytest.mark.skipif(
     not linear.packable_layers(tiny.build("llama")[0]), reason="this CPU packs no weights"
 )

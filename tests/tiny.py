@@ -21,6 +21,13 @@ _SHAPE = {
     "num_key_value_heads": 2,
     "max_position_embeddings": 1024,
 }
+# In bfloat16, rounding alone moves such a Llama's log-probabilities by a fifth of their spread.
+DEEP = {
+    "num_hidden_layers": 48,
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "initializer_range": 0.25,
+}
 ARCHITECTURES = {
     "llama": _SHAPE,
     "mistral": _SHAPE | {"sliding_window": 8},

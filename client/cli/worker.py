@@ -33,7 +33,11 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.FloatRange(1e-6, 1e6),
             help="KV cache on each device. [default: a share of the free memory]",
         ),
-        click.option("--trust-remote-code", is_flag=True, help="Let models run code of their own."),
+        click.option(
+            "--trust-remote-code",
+            is_flag=True,
+            help="Let models run code of their own, and fetch a kernel that they need.",
+        ),
         number(
             "--server-requests",
             click.IntRange(1, 4096),
