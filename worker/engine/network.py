@@ -29,11 +29,10 @@ class Network:
         ends = model.generation_config.eos_token_id
         self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}
 
-        # transformers' fused attention ignores soft-capping.
-        native = "eager" if caps_attention(model) else model.config._attn_implementation
         self.fitness = assess(model, self.vocabulary, context)
         if self.fitness.obstacle:
-            model.set_attn_implementation(native)
+            if caps_attention(model):  # transformers' fused attention ignores soft-capping.
+                model.set_attn_implementation("eager")
             check_plain_path(model, self.vocabulary)
             log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
         elif self.fitness.packed:

@@ -56,9 +56,11 @@ def assess(model: PreTrainedModel, vocabulary: Vocabulary, context: int) -> Fitn
     paths = _branching_paths(vocabulary, min(_PATH_TOKENS, context))
     packings = (True, False) if packable_layers(model) else (False,)
     failures: dict[str, str] = {}
+    own_attention = model.config._attn_implementation
     for route, packed in product(routes_for(model), packings):
         with narrowed_window(model, _WINDOW, context):
             fitness = _try_route(model, route, packed, paths)
+        model.set_attn_implementation(own_attention)
         if not fitness.obstacle:
             for feature, cause in failures.items():
                 log.warning("%s does without %s: %s", model.name_or_path, feature, cause)
