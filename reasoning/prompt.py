@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from cobeam.reasoning.chat_marks import ThinkingMarks, opening_at_end
 from cobeam.reasoning.errors import InputError
 
 PLACEHOLDER = "{question}"
@@ -15,6 +16,7 @@ PLACEHOLDER = "{question}"
 class Prompt:
     template: str
     chat: bool = False  # The template is a whole conversation, in a model's chat format.
+    marks: ThinkingMarks | None = None  # The model's own, if they are not among the known ones.
 
     @property
     def preamble(self) -> str:
@@ -29,7 +31,7 @@ class Prompt:
     @property
     def reply_opening(self) -> str:
         """Reasoning models' chat templates start the reply, with a tag that it then lacks."""
-        return "<think>" if self.template.rstrip().endswith("<think>") else ""
+        return opening_at_end(self.template, self.marks)
 
     def render(self, question: str) -> str:
         return self.template.replace(PLACEHOLDER, question)

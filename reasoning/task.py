@@ -51,7 +51,9 @@ class Task:
 
     def answer_in(self, solution: str, truncated: bool) -> str | None:
         whole = self.prompt.reply_opening + solution
-        return extract_answer(whole, self.kind, self.choices, truncated=truncated)
+        return extract_answer(
+            whole, self.kind, self.choices, truncated=truncated, marks=self.prompt.marks
+        )
 
     def seed(self, *place: int | str) -> int:
         return derive_seed(self.run_seed, self.problem_id, *place)

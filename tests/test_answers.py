@@ -1,13 +1,16 @@
 from typing import get_args
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cobeam.reasoning.answers import Kind, extract_answer
+from cobeam.reasoning.answers.equivalence import plainly_equivalent
 from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.models import Completion
 from cobeam.reasoning.trail import Trace
+from cobeam.worker import algebra
+from tests.looping import FRAGMENTS, looping_text
 from tests.scripted import ScriptedModel, events, solve
 
 
@@ -74,11 +77,29 @@ def test_each_kind_is_read_as_a_person_would(kind, solution, answer):
     assert extract_answer(solution, kind, CITIES) == answer
 
 
-@given(st.lists(st.sampled_from([*"{}$\\ .\n1/0=(A)", r"\boxed{", "answer is", r"\frac", "Q:"])))
-def test_no_output_breaks_extraction(pieces):
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30), st.booleans())
+def test_no_output_breaks_extraction_or_plain_comparison(pieces, truncated):
     for kind in get_args(Kind):
-        answer = extract_answer("".join(pieces), kind, CITIES)
+        answer = extract_answer("".join(pieces), kind, CITIES, truncated=truncated)
         assert answer is None or answer.strip()
+        assert plainly_equivalent("".join(pieces[:4]), answer or "", kind) in (True, False, None)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=8), st.sampled_from(["x", "1/2", "[0, 1)"]))
+def test_no_answer_breaks_algebra(pieces, gold):
+    assert algebra.equivalent(gold, "".join(pieces)) in (True, False)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_megabyte_of_any_loop_is_graded(seed):
+    """In quadratic time this would take hours. `bench.grading` measures how the time grows."""
+    text = looping_text(seed, 1_000_000)
+    for kind in get_args(Kind):
+        answer = extract_answer(text, kind, CITIES)
+        assert len(answer or "") < 60_000
+        assert plainly_equivalent(text, answer or "", kind) in (True, False)
 
 
 @pytest.mark.parametrize("solution", ["So far 3 + 4 = 7", "The answer is 12", r"\boxed{12"])

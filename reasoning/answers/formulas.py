@@ -6,20 +6,22 @@ from cobeam.reasoning.answers.numbers import read_number
 from cobeam.reasoning.answers.statements import Statement
 
 _FORMULA = re.compile(r"\$\$?((?:\\.|[^$\\])+?)\$\$?(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.S)
-_JOINER = re.compile(r",? ?(?:and|or)? ?")
+_JOINER = re.compile(r",? ?(?:and|or|to)? ?")
 _NOT_PROSE = re.compile(
-    r"\\(?:begin|end|text[a-z]*|mbox)\{[^{}]*\}|\\[a-zA-Z]+|sqrt|sin|cos|tan|log"
+    r"\\(?:begin|end|text[a-z]*|mbox)\{[^{}]*\}|\\[a-zA-Z]+|sqrt|sin|cos|tan|log|exp|inf"
 )
 
 
 def is_formula(text: str) -> bool:
     """Whether the text has symbols in it and no words."""
-    return bool(re.search(r"\w", text)) and not re.search(r"[^\W\d]{3}", _NOT_PROSE.sub(" ", text))
+    return bool(re.search(r"[\w∞∅]", text)) and not re.search(
+        r"[^\W\d]{3}", _NOT_PROSE.sub(" ", text)
+    )
 
 
 def read_formula(statement: Statement) -> str | None:
     if statement.boxed:
-        return statement.text
+        return statement.text.strip("$") or None
     sentence = statement.sentence.strip(" *")
     if display := _FORMULA.match(statement.text):  # It may span lines.
         sentence = max(sentence, display[0], key=len)
@@ -28,11 +30,12 @@ def read_formula(statement: Statement) -> str | None:
         for following in found[1:]:
             if _JOINER.fullmatch(sentence, parts[-1].end(), following.start()):
                 parts.append(following)
-        return ", ".join(map(_content, parts))
+        has_or = " or" in sentence[parts[0].end() : parts[-1].start()]
+        return (" or " if has_or else ", ").join(map(_content, parts))
     if is_formula(sentence):
         return sentence
     one_word = sentence.isalpha() and not statement.after_box
-    return sentence if one_word else read_number(statement)
+    return read_number(statement) or (sentence if one_word else None)
 
 
 def last_formula(sentence: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cobeam.reasoning.answers.statements import Statement
+from cobeam.reasoning.answers.statements import Statement, first_sentence
 
 BOOLEANS = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 
@@ -15,11 +15,22 @@ _VERDICT = re.compile(
 )
 _OPENING = re.compile(r"\W*(yes|no|true|false)\**[.,:;!]", re.I)
 _FONT = re.compile(r"\\(?:text[a-z]*|math[a-z]{2}|mbox)\{([^{}]*)\}")
-_WRAPPING = " \t\n.!*_`\"'\u2018\u2019\u201c\u201d"
+_WRAPPING = " \t\n.!*_`\"'\u2018\u2019\u201c\u201d。«»「」"
+# A name goes on after an initial, unless a word that usually begins a sentence follows.
+_AFTER_INITIAL = re.compile(
+    r"(?<=\b[A-Z])\. (?!(?:It|The|This|That|These|They|There|He|She|We|I|In|So|An?)\b(?!\.))"
+    r"(?=[A-Z])"
+)
+_OTHER_BOOLEANS = {
+    **dict.fromkeys(("ja", "oui", "sí", "sim", "да", "是", "是的", "はい", "ndiyo"), "yes"),
+    **dict.fromkeys(("nein", "non", "não", "нет", "否", "不是", "いいえ", "hapana"), "no"),
+}
 
 
 def read_boolean(sentence: str) -> str | None:
     """None if the sentence hedges between the two."""
+    if answer := _OTHER_BOOLEANS.get(normalise(sentence.partition(",")[0])):
+        return answer
     sentence = re.split(r"\b(?:because|since)\b", sentence, maxsplit=1)[0]
     said = {
         (BOOLEANS[found["word"].lower()] == "yes") != bool(found["negated"])
@@ -33,7 +44,10 @@ def opening_boolean(reply: str) -> str | None:
 
 
 def read_text(statement: Statement) -> str | None:
-    return trim(statement.sentence) or None
+    text = statement.sentence
+    while not statement.boxed and (initial := _AFTER_INITIAL.match(statement.text, len(text))):
+        text = statement.text[: initial.end()] + first_sentence(statement.text[initial.end() :])
+    return trim(text) or None
 
 
 def trim(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from cobeam.reasoning.answers.numbers import CURRENCY
+from cobeam.reasoning.answers.numerals import CURRENCY
 from cobeam.reasoning.steps import STEP_MARKER
 
 _NUMBER = re.compile(r"(?<![\d.])(?:\d{1,20}(?:\.\d{1,20})?|(?<!\w)\.\d{1,20})(?!\d)")

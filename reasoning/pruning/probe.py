@@ -4,7 +4,7 @@ from asyncio import gather
 from collections.abc import Sequence
 
 from cobeam.reasoning.answers import extract_answer
-from cobeam.reasoning.answers.statements import is_thinking
+from cobeam.reasoning.chat_marks import open_section
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.pruning.settings import PruneSettings
@@ -37,7 +37,9 @@ async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) ->
 
 
 def _cue(task: Task, text: str) -> str:
-    if not task.prompt.chat:
+    """Word the question so that it suits the prompt, and close any reasoning before it."""
+    section = open_section(task.prompt.reply_opening + text, task.prompt.marks)
+    if not (task.prompt.chat or section):
         return ("" if text.endswith("\n") else "\n") + "The final answer is"
-    closing = "\n</think>" if is_thinking(task.prompt.reply_opening + text) else ""
+    closing = f"\n{section.closing}" if section else ""
     return f"\n\nThat is enough to answer.{closing}\n\nThe final answer is \\boxed{{"
