@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cobeam.reasoning.answers import extract_answer
-from cobeam.reasoning.answers.statements import is_thinking
+from cobeam.reasoning.chat_marks import open_section
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.prompt import PLACEHOLDER
 from cobeam.reasoning.trail import Trace
+from cobeam.scheduler.datasets.columns import Columns
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.problems import read_problems
 from cobeam.scheduler.files import hash_file, read_records
@@ -24,7 +25,7 @@ _MOST_TRACES = 4096
 
 def import_traces(database: Database, path: Path, name: str, layout: Layout) -> int:
     """All of the file is stored, or none. It is read twice, so only one line is in memory."""
-    problems = read_problems(path, read_records(path, layout.header), layout)
+    problems = read_problems(path, read_records(path, layout.header), Columns(layout))
     digest = hash_file(path)
     run = runs.RunRecord(
         name=check_name(name),
@@ -57,12 +58,13 @@ def _traces(record: Record, problem: runs.Problem) -> Iterator[tuple[Trace, bool
     if not (isinstance(entries, list) and 0 < len(entries) <= _MOST_TRACES):
         raise record.fault(f"'traces' must be a list of 1 to {_MOST_TRACES} traces")
     for index, entry in enumerate(entries):
-        fields = entry if isinstance(entry, dict) else {"text": entry}
-        own = Record(f"{record.place}, trace {index}", fields)
+        place = f"{record.place}, trace {index}"
+        own = Record.of(place, entry if isinstance(entry, dict) else {"text": entry})
+        fields = own.fields
         if fields.get("text") is None:
             raise own.fault("no 'text'")
         if not isinstance(correct := fields.get("correct"), bool | None):
             raise own.fault("'correct' must be true or false")
         text, model = own.text("text") or "", own.text("model") or "unknown"
         answer = extract_answer(text, problem.kind, problem.choices)
-        yield Trace(index, model, text, len(text.split()), not is_thinking(text), answer), correct
+        yield Trace(index, model, text, len(text.split()), not open_section(text), answer), correct

@@ -25,7 +25,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         _count(Result.truncated.is_(True)).label("truncated"),
         _count(Result.verdict == "timeout").label("timeouts"),
         _count(Result.limit_reached.is_not(None)).label("limited"),
-        _count(Result.answer.is_(None)).label("unparsed"),
+        _count(Result.verdict == "unparsed").label("unparsed"),
     )
     cost = _total_cost(connection, run_id)
     tally = connection.execute(counts).one()

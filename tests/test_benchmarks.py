@@ -69,8 +69,9 @@ def test_every_reference_solution_of_math500_grades_correct(cobeam, data):
     assert [row["answer"] for row, right in zip(rows, found, strict=True) if not right] == []
 
 
-def test_every_grading_case(cobeam, data):
-    cases = read_lines(data / "grading-cases.jsonl")
+@pytest.mark.parametrize("name", ["grading-cases.jsonl", "grading-cases-2.jsonl"])
+def test_every_grading_case(cobeam, data, name):
+    cases = read_lines(data / name)
     found = verdicts(cobeam, cases)
     assert [c["why"] for c, right in zip(cases, found, strict=True) if right != c["correct"]] == []
 

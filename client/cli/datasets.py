@@ -29,7 +29,9 @@ def layout_options(command: Callable[..., None]) -> Callable[..., None]:
     @together(
         *(
             click.option(
-                f"--{role}-column", metavar="NAME", help=f"[default: {', '.join(names[:4])}]"
+                f"--{role}-column",
+                metavar="NAME",
+                help=f"A name, or a path such as doc.{role}. [default: {', '.join(names[:4])}]",
             )
             for role, names in USUAL_NAMES.items()
         ),
@@ -38,6 +40,12 @@ def layout_options(command: Callable[..., None]) -> Callable[..., None]:
             "--choice-answers",
             type=click.Choice(get_args(ChoiceAnswers)),
             help="How gold answers name an option. [default: inferred]",
+        ),
+        click.option(
+            "--no-header",
+            is_flag=True,
+            help="The table has no header: its columns are the question, any options, and the "
+            "answer, unless the flags above name them by number.",
         ),
         click.option("--sheet", help="Of a workbook."),
         click.option("--config", help="Of an hf: dataset."),

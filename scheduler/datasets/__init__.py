@@ -9,6 +9,7 @@ from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets import hub
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS, download
+from cobeam.scheduler.datasets.columns import Columns
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.problems import read_problems
 from cobeam.scheduler.files import hash_file, read_records
@@ -23,6 +24,7 @@ class Dataset:
     problems: Sequence[Problem]
     file_hash: str
     defaults: Mapping[str, object] = field(default_factory=dict)  # Settings that it brings along.
+    columns: str = ""  # Which were used, and which were left out.
 
     @property
     def kinds(self) -> dict[Kind, int]:
@@ -34,7 +36,7 @@ class Dataset:
         text = f"{self.name} has {len(self.problems):,} problems; answer kinds: {kinds}"
         if ungraded := sum(problem.gold is None for problem in self.problems):
             text += f"; {ungraded:,} have no gold answer (--answer-column names it)"
-        return text
+        return "\n".join(filter(None, [text, self.columns]))
 
 
 def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = None) -> Dataset:
@@ -43,7 +45,8 @@ def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = No
     check_dataset_name(name, copy)
     if name.startswith(HUB_PREFIX):
         records, fingerprint = hub.read(name.removeprefix(HUB_PREFIX), layout.config, layout.split)
-        return Dataset(name, read_problems(name, records, layout), fingerprint)
+        problems = read_problems(name, records, columns := Columns(layout))
+        return Dataset(name, problems, fingerprint, columns=columns.describe())
     if layout.config or layout.split:
         raise InputError(
             f"--config and --split are for {HUB_PREFIX}ID datasets, which {name} is not"
@@ -51,12 +54,14 @@ def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = No
 
     path = ((copy or download(name)) if benchmark else Path(name)).expanduser()
     if benchmark:
-        layout = replace(layout, kind=layout.kind or benchmark.kind)
+        ids = layout.id_column or benchmark.id_column
+        layout = replace(layout, kind=layout.kind or benchmark.kind, id_column=ids)
     records = read_records(path, layout.header, layout.sheet)
     if benchmark:
         records = map(benchmark.adapt, records)
-    problems = read_problems(path, records, layout)
-    return Dataset(name, problems, hash_file(path), {"chat": bool(benchmark and benchmark.chat)})
+    problems = read_problems(path, records, columns := Columns(layout))
+    defaults = {"chat": bool(benchmark and benchmark.chat)}
+    return Dataset(name, problems, hash_file(path), defaults, columns.describe())
 
 
 def check_dataset_name(name: str, copy: Path | None) -> None:

@@ -1,12 +1,10 @@
 """The benchmarks that go by name."""
 
-import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cobeam.reasoning.answers import Kind
-from cobeam.reasoning.answers.choices import LETTERS
 from cobeam.reasoning.errors import InputError, first_line
 from cobeam.scheduler.files.records import Record
 
@@ -31,31 +29,14 @@ class Benchmark:
     sha256: str | None  # None for a gated file, which only the hub's own client can fetch.
     few_shot: Mapping[str, object] = field(default_factory=dict)  # Over the defaults of its kind.
     chat: bool = False  # Whole traces go through the chat template unless the user says not.
+    id_column: str | None = None
     adapt: Callable[[Record], Record] = lambda record: record
-
-
-def _shuffle_options(record: Record) -> Record:
-    """GPQA lists the right option first. The order here follows from the texts alone."""
-    names = ["correct_answer", *(f"incorrect_answer_{number}" for number in (1, 2, 3))]
-    question, texts = record.text("question"), [record.text(name) for name in names]
-    if None in texts:
-        raise record.fault(f"GPQA needs text in the column {names[texts.index(None)]!r}")
-    order = sorted(
-        range(4), key=lambda n: hashlib.sha256(f"{question}{texts[n]}".encode()).digest()
-    )
-    fields = {
-        "id": record.text("record_id"),
-        "question": question,
-        "choices": [texts[place] for place in order],
-        "answer": f"({LETTERS[order.index(0)]})",
-    }
-    return Record(record.place, fields)
 
 
 def _without_copy(record: Record) -> Record:
     """Some copies of AIME give the problem a second time, as `question`."""
     fields = record.fields
-    return Record(record.place, {**fields, "question": None}) if "problem" in fields else record
+    return replace(record, fields={**fields, "question": None}) if "problem" in fields else record
 
 
 BENCHMARKS = {
@@ -122,7 +103,7 @@ BENCHMARKS = {
         None,
         _HARD,
         chat=True,
-        adapt=_shuffle_options,
+        id_column="record_id",
     ),
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cobeam.reasoning.errors import InputError, first_line
 from cobeam.scheduler.files.limits import MOST_ROWS
-from cobeam.scheduler.files.records import Record, fold_fields
+from cobeam.scheduler.files.records import Record
 
 _EVALUATION_SPLITS = ("test", "validation", "dev")
 
@@ -30,10 +30,7 @@ def read(name: str, config: str | None, split: str | None) -> tuple[Iterator[Rec
         raise InputError(f"cannot load hf:{name} (see --config and --split): {cause}") from error
     if len(rows) > MOST_ROWS:
         raise _too_many(name, split)
-    records = (
-        Record(f"hf:{name}, row {number}", fold_fields(row.items()))
-        for number, row in enumerate(rows, 1)
-    )
+    records = (Record.of(f"hf:{name}, row {number}", row) for number, row in enumerate(rows, 1))
     return records, rows._fingerprint
 
 

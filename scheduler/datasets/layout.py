@@ -1,11 +1,13 @@
-"""Which column is which."""
+"""What the user says about a dataset's columns, and the names that they usually have."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from string import ascii_uppercase
 from typing import Literal
 
 from cobeam.reasoning.answers import Kind
-from cobeam.scheduler.files.records import Header, Record, fold
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.files.records import Header, fold
 
 ChoiceAnswers = Literal["letter", "text", "index0", "index1"]
 
@@ -24,6 +26,20 @@ USUAL_NAMES = {
     "choices": ("choices", "options"),
     "id": ("id", "problem_id", "question_id", "unique_id", "qid"),
 }
+# These count only in a row that has none of the usual names.
+OTHER_NAMES = {
+    "question": (
+        *("messages", "conversation", "conversations", "stem", "query", "instruction"),
+        *("ctx", "goal"),
+    ),
+    "answer": (
+        *("expected_answer", "ground_truth", "gt_answer", "gt", "reference_answer", "answer_key"),
+        *("answers", "targets", "gold_label", "correct_option", "correct_choice"),
+    ),
+    "context": ("body", "story", "article", "paragraph", "premise", "premises"),
+    "choices": ("answer_choices", "endings", "target_scores", "mc1_targets"),
+    "id": (),
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,7 @@ class Layout:
     id_column: str | None = None
     kind: Kind | None = None
     choice_answers: ChoiceAnswers | None = None
+    no_header: bool = False
     sheet: str | None = None
     config: str | None = None
     split: str | None = None
@@ -47,26 +64,25 @@ class Layout:
         given = {role: getattr(self, f"{role}_column") for role in USUAL_NAMES}
         return {role: fold(name) for role, name in given.items() if name}
 
-    @cached_property
-    def names(self) -> dict[str, list[str]]:
-        """The names to look for in each role."""
-        taken = self.named.values()
-        free = {role: [n for n in names if n not in taken] for role, names in USUAL_NAMES.items()}
-        return free | {role: [name] for role, name in self.named.items()}
-
     @property
     def header(self) -> Header:
-        usual = [name for names in self.names.values() for name in names]
-        return Header(self.names["question"], usual, "; --question-column names another")
+        names = {role: (*USUAL_NAMES[role], *OTHER_NAMES[role]) for role in USUAL_NAMES}
+        names |= {role: (name,) for role, name in self.named.items()}
+        return Header(
+            names["question"],
+            [name for each in names.values() for name in each],
+            "; name another with --question-column, or add --no-header if it has no header",
+            self._column_names if self.no_header else None,
+        )
 
-    def text(self, record: Record, role: str) -> str | None:
-        """The value in that role. Two columns that could both have it must agree."""
-        found = {
-            name: text
-            for name in self.names[role]
-            if name in record.fields and (text := record.text(name)) is not None
-        }
-        if len(found) > 1 and role != "id" and len(set(found.values())) > 1:
-            both = " and ".join(map(repr, found))
-            raise record.fault(f"{both} could each be the {role}; choose with --{role}-column")
-        return next(iter(found.values()), None)
+    def _column_names(self, width: int) -> list[str]:
+        """Number the columns if the user names any; else take question, options and answer."""
+        if self.named:
+            numbers = [str(number) for number in range(1, width + 1)]
+            return numbers if self.question_column else ["question", *numbers[1:]]
+        if width == 3 or width > len(ascii_uppercase) + 2:
+            raise InputError(
+                f"of {width} columns, the second could be the question or the answer; "
+                "name them by number, as in --question-column 2 --answer-column 3"
+            )
+        return ["question", *ascii_uppercase[: max(0, width - 2)], "answer"][:width]

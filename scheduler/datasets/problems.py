@@ -1,40 +1,51 @@
 """Makes problems of a file's rows: all of them, or none."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast, get_args
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets import golds
+from cobeam.scheduler.datasets.columns import Cell, Columns
+from cobeam.scheduler.datasets.gold_columns import agreed_gold, named_gold, possible_golds
 from cobeam.scheduler.datasets.golds import Draft
 from cobeam.scheduler.datasets.layout import Layout
-from cobeam.scheduler.datasets.options import read_options, split_listed_options
+from cobeam.scheduler.datasets.options import read_options, split_options, with_distractors
+from cobeam.scheduler.datasets.questions import put_before, read_question
 from cobeam.scheduler.files.records import Record
 from cobeam.storage.runs import Problem
 
 _LONGEST_ID = 500
 
 
-def read_problems(source: object, records: Iterable[Record], layout: Layout) -> list[Problem]:
-    """A problem without an id goes by its row, counted from 0."""
+def read_problems(source: object, records: Iterable[Record], columns: Columns) -> list[Problem]:
+    """Read every row. A problem without an id goes by its row, counted from 0."""
     drafts: dict[str, Draft] = {}
-    missing = dict(layout.named)
+    fallbacks = _Fallbacks(columns)
     for row, record in enumerate(records):
-        problem_id = layout.text(record, "id") or str(row)
-        if problem_id in drafts:
-            earlier = drafts[problem_id].place.rpartition(", ")[2]
-            raise record.fault(f"the id {problem_id!r} is used twice; it is also at {earlier}")
+        # lm-evaluation-harness logs a document once for each of its filters.
+        document = record.text("doc_id") if {"doc_id", "filter"} <= record.fields.keys() else None
+        problem_id = columns.text(record, "id") or document or str(row)
+        draft, reply = _draft(record, columns)
+        if earlier := drafts.get(problem_id):
+            if document and (earlier.text, earlier.gold) == (draft.text, draft.gold):
+                continue
+            place = earlier.place.rpartition(", ")[2]
+            raise record.fault(f"the id {problem_id!r} is used twice; it is also at {place}")
         if len(problem_id) > _LONGEST_ID:
             raise record.fault(f"the id is longer than {_LONGEST_ID} characters")
-        drafts[problem_id] = _draft(record, layout)
-        missing = {role: name for role, name in missing.items() if name not in record.fields}
+        drafts[problem_id] = draft
+        fallbacks.consider(record, draft, reply)
     if not drafts:
         raise InputError(f"{source} has no problems in it")
-    for role, name in missing.items():
+    for role, name in columns.never_found().items():
         raise InputError(f"{source} has no column {name!r}, which --{role}-column names")
-    settle(list(drafts.values()), layout)
+    fallbacks.apply()
+    for draft in drafts.values():
+        _take_options_from_question(draft)
+    settle(list(drafts.values()), columns.layout)
     return [
         Problem(key, d.text + list_choices(d.choices), d.gold, cast(Kind, d.kind), d.choices)
         for key, d in drafts.items()
@@ -49,8 +60,9 @@ def read_kind(record: Record) -> Kind | None:
     return cast(Kind, kind.lower()) if kind else None
 
 
-def settle(drafts: list[Draft], layout: Layout) -> None:
+def settle(drafts: Sequence[Draft], layout: Layout) -> None:
     """Give every draft a kind, and a gold answer in the form of that kind."""
+    golds.rewrite_numbers([d for d in drafts if d.gold and not d.choices])
     inferred = [draft for draft in drafts if draft.kind is None]
     for draft in inferred:
         draft.kind = golds.infer_kind(draft)
@@ -69,17 +81,58 @@ def settle(drafts: list[Draft], layout: Layout) -> None:
             draft.gold = golds.settle_gold(draft)
 
 
-def _draft(record: Record, layout: Layout) -> Draft:
-    if (question := layout.text(record, "question")) is None:
-        if record.fields.keys() & layout.names["question"]:
-            raise record.fault("the question is blank")
-        columns = ", ".join(record.fields)[:200]
-        raise record.fault(f"no question among its columns ({columns}); add --question-column")
-    answer, kind = layout.text(record, "answer"), layout.kind or read_kind(record)
-    gold = golds.final_part(answer) if answer else None
-    choices = read_options(record, layout)
-    if not choices and (kind == "choice" or (not kind and golds.LETTER.fullmatch(gold or "A"))):
-        question, choices = split_listed_options(question)
-    if context := layout.text(record, "context"):
-        question = f"{context}\n{question}"
-    return Draft(record.place, question, gold or None, kind, choices)
+class _Fallbacks:
+    """The gold answers in labels and solutions, which count if no row turns out to have another."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._needed = columns, True
+        self._golds: list[tuple[Draft, str | None]] = []
+        self._paths: dict[str, None] = {}
+        self._fault: InputError | None = None
+
+    def consider(self, record: Record, draft: Draft, reply: Cell | None) -> None:
+        self._needed &= draft.gold is None
+        if self._needed and not self._fault:
+            try:
+                found = possible_golds(
+                    record, self._columns, reply, has_options=bool(draft.choices)
+                )
+                self._golds.append((draft, agreed_gold(record, found)))
+                self._paths |= dict.fromkeys(found)
+            except InputError as fault:
+                self._fault = fault
+
+    def apply(self) -> None:
+        if not self._needed:
+            return
+        if self._fault:
+            raise self._fault
+        self._columns.use("answer", self._paths)
+        for draft, gold in self._golds:
+            draft.gold = gold
+
+
+def _draft(record: Record, columns: Columns) -> tuple[Draft, Cell | None]:
+    """Read a row. Give the reply too, if its question is a chat that has one."""
+    question, parents, reply = read_question(record, columns)
+    options = read_options(record, columns, parents)
+    gold = named_gold(record, columns, has_options=bool(options.texts))
+    if gold and not options.texts:
+        options = with_distractors(record, columns, question, gold)
+        gold = None if options.texts else gold
+    if options.gold and not gold:
+        gold = f"({options.gold})"
+    question = put_before(columns.text(record, "context", parents), question)
+    kind = columns.layout.kind or read_kind(record)
+    about = options.texts, options.labels, record.decimal_commas
+    return Draft(record.place, question, gold, kind, *about), reply
+
+
+def _take_options_from_question(draft: Draft) -> None:
+    """Split off the options that a question ends in, if its gold answer could be one of them."""
+    if draft.choices or draft.kind not in (None, "choice"):
+        return
+    is_letter = draft.kind == "choice" or bool(golds.LETTER.fullmatch(draft.gold or ""))
+    stem, choices = split_options(draft.text, inline=draft.gold is not None or is_letter)
+    if choices and (is_letter or draft.gold is None or golds.names_option(draft.gold, choices)):
+        draft.text, draft.choices = stem, choices

@@ -45,6 +45,7 @@ class DatasetEntry(Section):
     id_column: str | None = None
     kind: Kind | None = None
     choice_answers: ChoiceAnswers | None = None
+    no_header: bool = False
     sheet: str | None = None
     config: str | None = None
     split: str | None = None

@@ -24,7 +24,9 @@ def read_records(path: Path, header: Header, sheet: str | None = None) -> Iterat
             records = delimited.read(path, header)
         else:
             records = (
-                json_text.read_whole(path) if suffix == ".json" else json_text.read_lines(path)
+                json_text.read_whole(path, header)
+                if suffix == ".json"
+                else json_text.read_lines(path)
             )
         for count, record in enumerate(records, 1):
             if count > MOST_ROWS:

@@ -1,7 +1,8 @@
 """CSV and TSV. Every cell stays the text that it is."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from cobeam.scheduler.files.records import (
     Header,
     Record,
     Row,
+    filled,
     under_header,
 )
 
@@ -19,11 +21,11 @@ _LONGEST_HEADER = 100_000
 
 
 def read(path: Path, header: Header) -> Iterator[Record]:
-    """The separator is the one under which a line turns out to be the header."""
+    """Read the rows, with the separator under which a line turns out to be the header."""
     csv.field_size_limit(LONGEST_TEXT)
     lines = read_lines(path)
     top = list(islice(lines, ROWS_BEFORE_HEADER))
-    separators = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
+    separators = "\t;,|" if ".tsv" in path.name.lower() or header.names_for else ",;\t|"
     readings = {
         each: [
             ("", next(csv.reader([line[:_LONGEST_HEADER]], delimiter=each, skipinitialspace=True)))
@@ -32,11 +34,21 @@ def read(path: Path, header: Header) -> Iterator[Record]:
         for each in separators
     }
     found = {each: header.find(rows) for each, rows in readings.items()}
-    separator = max(found, key=lambda each: found[each][0])
-    names, skipped = found[separator]
-    if not names:
-        raise header.not_found(path, readings[separator])
-    yield from under_header(_rows(path, chain(top[skipped:], lines), separator, skipped))
+    if header.names_for:
+        separator, skipped = max(readings, key=lambda each: _evenness(readings[each])), 0
+    else:
+        separator = max(found, key=lambda each: found[each][0])
+        names, skipped = found[separator]
+        if not names:
+            raise header.not_found(path, readings[separator])
+    rows = header.put_above(_rows(path, chain(top[skipped:], lines), separator, skipped))
+    yield from under_header(rows, decimal_commas=separator == ";")
+
+
+def _evenness(rows: Sequence[Row]) -> int:
+    """Count the rows that are cut into the most usual number of cells, if that is several."""
+    widths = Counter(width for _, cells in rows if (width := filled(cells)) > 1)
+    return max(widths.values(), default=0)
 
 
 def _rows(path: Path, lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:

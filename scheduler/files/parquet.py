@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.files.limits import LARGEST_FILE, MOST_ROWS, too_large
-from cobeam.scheduler.files.records import Record, fold_fields
+from cobeam.scheduler.files.records import Record
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -20,4 +20,4 @@ def read(path: Path) -> Iterator[Record]:
             raise too_large(path)
         rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
-            yield Record(f"{path}, row {number}", fold_fields(row.items()))
+            yield Record.of(f"{path}, row {number}", row)

@@ -2,16 +2,18 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.files.limits import LONGEST_TEXT, UNSTORABLE
 
 ROWS_BEFORE_HEADER = 30
+_LONGEST_NAME = 500
 
 Row = tuple[str, Sequence[Any]]  # Its place, and its cells.
 
@@ -27,6 +29,12 @@ class Unusable:
 class Record:
     place: str
     fields: Mapping[str, Any]  # By `fold`ed name.
+    columns: tuple[str, ...] = ()  # The names as the file spells them.
+    decimal_commas: bool = False  # It was saved as spreadsheets do where 3,5 is a number.
+
+    @classmethod
+    def of(cls, place: str, fields: Mapping[str, Any], *, decimal_commas: bool = False) -> "Record":
+        return cls(place, fold_fields(fields.items()), tuple(fields), decimal_commas)
 
     def fault(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
@@ -58,12 +66,23 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """Drop what a name says of its type or place, as in "sQuestion" and "doc.question_text"."""
+    words = fold(re.sub("(?<=[a-z])(?=[A-Z])", "_", name.rpartition(".")[2]))
+    return re.sub(r"^[a-z]_|_(?:text|str|string|statement)$", "", words)
+
+
 def fold_fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        key = fold(name)
-        clash = key in fields and fields[key] != value
-        fields[key] = Unusable("is there twice, with different values") if clash else value
+    return unique_fields([(fold(name), value) for name, value in pairs])
+
+
+def unique_fields(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dictionary, in which a name that has two values is unusable."""
+    fields = dict(pairs)
+    for name, value in pairs if len(fields) < len(pairs) else ():
+        if fields[name] != value:
+            fields[name] = Unusable("is there twice, with different values")
     return fields
 
 
@@ -74,23 +93,51 @@ class Header:
     required: Collection[str]
     usual: Collection[str]
     advice: str = ""
+    # For a table that has no header: its columns' names, given how many there are.
+    names_for: Callable[[int], list[str]] | None = None
 
     def find(self, rows: Sequence[Row]) -> tuple[int, int]:
         """How many usual names the likeliest header has, 0 if there is none, and its index."""
-        names = [{fold(cell) for cell in cells if isinstance(cell, str)} for _, cells in rows]
-        scores = [len(row & {*self.usual}) if row & {*self.required} else 0 for row in names]
-        return (max(scores), scores.index(max(scores))) if scores else (0, 0)
+        scores = [self.score(cells) for _, cells in rows]
+        if not any(scores):
+            return 0, 0
+        widths, index = [filled(cells) for _, cells in rows], scores.index(max(scores))
+        # Under rows as wide as its own, a lone word such as "input" is a cell of data.
+        is_data = scores[index] == 1 and widths[index] > 2 and widths[index] in widths[:index]
+        return (0, 0) if is_data else (scores[index], index)
+
+    def score(self, cells: Iterable[object]) -> int:
+        texts = [cell for cell in cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME]
+        names = [{fold(text), plain_name(text)} for text in texts]
+        is_header = any(each & {*self.required} for each in names)
+        return sum(bool(each & {*self.usual}) for each in names) if is_header else 0
 
     def not_found(self, where: object, rows: Sequence[Row]) -> InputError:
         first = next((cells for _, cells in rows if any(cells)), None)
         if first is None:
             return InputError(f"{where} has no rows in it")
         found = ", ".join(str(cell) for cell in first if cell)[:120]
-        wanted = " or ".join(self.required)
+        wanted = " or ".join(list(self.required)[:4])
         return InputError(f"{where} has no column named {wanted} (it begins: {found}){self.advice}")
 
+    def put_above(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Give a table the header that it lacks, if the user has said that it has none."""
+        if self.names_for is None:
+            return rows
+        place, cells = next((row for row in rows if filled(row[1])), ("", ()))
+        if self.score(cells) > 1:
+            raise InputError(f"{place} looks like a header; leave out --no-header")
+        width = max((at for at, cell in enumerate(cells, 1) if not _blank(cell)), default=1)
+        return chain([(place, self.names_for(width)), (place, cells)], rows)
 
-def under_header(rows: Iterator[Row], *, ragged: bool = False) -> Iterator[Record]:
+
+def filled(cells: Iterable[object]) -> int:
+    return sum(not _blank(cell) for cell in cells)
+
+
+def under_header(
+    rows: Iterator[Row], *, ragged: bool = False, decimal_commas: bool = False
+) -> Iterator[Record]:
     """The first row is the header. In a `ragged` table, rows may leave out empty cells."""
     _, header = next(rows)
     names = ["" if _blank(cell) else str(cell) for cell in header]
@@ -104,7 +151,8 @@ def under_header(rows: Iterator[Row], *, ragged: bool = False) -> Iterator[Recor
                 "a cell with a separator or line break in it must be in quotes"
             )
         padded = [*cells, *[None] * (width - len(cells))]
-        yield Record(place, fold_fields(p for p in zip(names, padded, strict=False) if p[0]))
+        fields = unique_fields([pair for pair in zip(names, padded, strict=False) if pair[0]])
+        yield Record.of(place, fields, decimal_commas=decimal_commas)
 
 
 def _blank(cell: object) -> bool:

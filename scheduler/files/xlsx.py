@@ -20,6 +20,7 @@ from cobeam.scheduler.files.records import (
     Record,
     Row,
     Unusable,
+    filled,
     under_header,
 )
 
@@ -38,14 +39,19 @@ def read(path: Path, header: Header, sheet: str | None) -> Iterator[Record]:
             title: list(islice(_rows(path, book[title]), ROWS_BEFORE_HEADER))
             for title in (titles if sheet is None else [sheet])
         }
-        headers = {title: header.find(top) for title, top in tops.items()}
+        headers = {
+            title: (any(filled(cells) for _, cells in top), 0)
+            if header.names_for
+            else header.find(top)
+            for title, top in tops.items()
+        }
         fitting = [title for title, (names, _) in headers.items() if names]
         if not fitting:
             raise header.not_found(path, next(iter(tops.values())))
         if len(fitting) > 1:
             raise InputError(f"{path} has several tables; add --sheet, one of {', '.join(fitting)}")
         rows = islice(_rows(path, book[fitting[0]]), headers[fitting[0]][1], None)
-        yield from under_header(rows, ragged=True)
+        yield from under_header(header.put_above(rows), ragged=True)
 
 
 def _open(path: Path, *, values: bool) -> Any:
