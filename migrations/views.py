@@ -22,12 +22,13 @@ VIEWS = {
         FROM jobs j JOIN runs r ON r.id = j.run_id""",
     "v_results": f"""
         SELECT r.name AS run, j.problem_id, r.method, j.question,
-               replace(r.template, '{{question}}', j.question) AS prompt, x.output, x.answer,
-               j.gold, j.kind, x.verdict, x.truncated,
+               replace(coalesce(k.template, r.template), '{{question}}', j.question) AS prompt,
+               x.output, x.answer, j.gold, j.kind, x.verdict, x.truncated,
                x.generated_tokens, x.scored_tokens, x.distinct_tokens,
                x.computed_tokens, x.replayed_calls, x.judge_prompts, x.judge_tokens, x.seconds,
                x.unpruned_tokens, x.limit_reached, r.length_unit, r.upper_bound
-        FROM results x {_OF_JOB}""",
+        FROM results x {_OF_JOB}
+        LEFT JOIN kind_templates k ON k.run_id = r.id AND k.kind = j.kind""",
     "v_earlier_verdicts": f"""
         SELECT r.name AS run, j.problem_id, x.grading, x.answer, x.verdict, x.replaced_at
         FROM earlier_verdicts x {_OF_JOB}""",

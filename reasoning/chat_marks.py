@@ -85,6 +85,14 @@ def opening_at_end(prompt: str, own: ThinkingMarks | None = None) -> str:
     return next(filter(prompt.rstrip().endswith, openings), "")
 
 
+def sample_turn(tokenizer: Any) -> str:
+    """Render `SAMPLE_TURN` with a tokenizer's chat template; nothing if that cannot be done."""
+    try:
+        return str(tokenizer.apply_chat_template(SAMPLE_TURN, tokenize=False))
+    except Exception:  # A template is a program, and may raise anything.
+        return ""
+
+
 def own_thinking_marks(
     sample: str, response_template: Mapping[str, Any] | None = None
 ) -> ThinkingMarks | None:

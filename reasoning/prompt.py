@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from cobeam.reasoning.answers import Kind, extract_answer
 from cobeam.reasoning.chat_marks import ThinkingMarks, opening_at_end
 from cobeam.reasoning.errors import InputError
 
@@ -35,6 +36,13 @@ class Prompt:
 
     def render(self, question: str) -> str:
         return self.template.replace(PLACEHOLDER, question)
+
+    def answer_in(
+        self, solution: str, kind: Kind, choices: Sequence[str], *, truncated: bool
+    ) -> str | None:
+        """Extract the answer of a solution that was written after this prompt."""
+        whole = self.reply_opening + solution
+        return extract_answer(whole, kind, choices, truncated=truncated, marks=self.marks)
 
 
 def fill(template: str, **texts: str) -> str:

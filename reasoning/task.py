@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cobeam.reasoning.answers import Kind, extract_answer
+from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
@@ -50,10 +50,7 @@ class Task:
         return self.prompt.render(self.question)
 
     def answer_in(self, solution: str, truncated: bool) -> str | None:
-        whole = self.prompt.reply_opening + solution
-        return extract_answer(
-            whole, self.kind, self.choices, truncated=truncated, marks=self.prompt.marks
-        )
+        return self.prompt.answer_in(solution, self.kind, self.choices, truncated=truncated)
 
     def seed(self, *place: int | str) -> int:
         return derive_seed(self.run_seed, self.problem_id, *place)

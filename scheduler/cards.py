@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from cobeam.reasoning.chat_marks import ThinkingMarks, own_thinking_marks, sample_turn
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
 from cobeam.scheduler.servers import Patience, connect, is_served
@@ -23,6 +24,7 @@ class Card:
     can_score: bool = True
     labels: int = 0
     trained_on: Collection[str] = ()
+    thinking_marks: ThinkingMarks | None = None  # If they are not among the known ones.
 
 
 @contextmanager
@@ -44,7 +46,13 @@ def open_card(name: str) -> Iterator[Card]:
 
     with closing(server.link):
         yield Card(
-            name, server.revision, server.context, count_tokens, chat, can_score=server.can_score
+            name,
+            server.revision,
+            server.context,
+            count_tokens,
+            chat,
+            can_score=server.can_score,
+            thinking_marks=own_thinking_marks(server.sample_turn),
         )
 
 
@@ -76,4 +84,7 @@ def _of_checkpoint(checkpoint: Checkpoint) -> Card:
         checkpoint.kind,
         labels=checkpoint.config.num_labels,
         trained_on=set(getattr(checkpoint.config, TRAINED_ON, ())),
+        thinking_marks=own_thinking_marks(
+            sample_turn(tokenizer), getattr(tokenizer, "response_template", None)
+        ),
     )

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.prompt import PLACEHOLDER, Prompt, load_template
+from cobeam.reasoning.prompt import PLACEHOLDER, load_template
 from cobeam.reasoning.pruning.causal_judge import PLACEHOLDERS
 from cobeam.reasoning.pruning.settings import PruneSettings
 from cobeam.reasoning.rewards import LABELS
@@ -82,13 +82,15 @@ def check_scorer(model: Card) -> None:
         raise InputError(f"the server of {model.name} cannot score text, which this run needs")
 
 
-def check_generator(model: Card, prompt: Prompt, problems: Sequence[Problem]) -> None:
+def check_generator(
+    model: Card, render: Callable[[Problem], str], problems: Sequence[Problem]
+) -> None:
     """Every prompt must leave the model room to answer."""
     check_kind(model, "causal language model")
     if model.count_tokens is None:
         return
     for problem in problems:
-        text = prompt.render(problem.question)
+        text = render(problem)
         size = len(text.encode())
         if size + _MOST_OPENING_TOKENS < model.context:  # A token is at least a byte.
             continue

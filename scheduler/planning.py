@@ -11,15 +11,16 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.prompt import Prompt, load_template
+from cobeam.reasoning.prompt import load_template
 from cobeam.reasoning.pruning.settings import ORACLE, PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler import casting
 from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.datasets import Dataset
-from cobeam.scheduler.datasets.defaults import default_settings
+from cobeam.scheduler.datasets.defaults import mixed_settings
 from cobeam.scheduler.model_folders import start_hashing
 from cobeam.scheduler.packages import package_versions
+from cobeam.scheduler.prompting import Prompts
 from cobeam.scheduler.replay import Source, has_tokenizer, open_source
 from cobeam.scheduler.servers import is_served
 from cobeam.scheduler.servers.address import parse_address
@@ -55,13 +56,14 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     start_hashing([*spec.models, *settings.roles.values()])
     problems = _select(spec, dataset, catalogue)
 
-    writers, template = _cast_writers(spec, settings, source, problems, catalogue)
+    writers, prompts = _cast_writers(spec, settings, source, problems, dataset, catalogue)
     others, templates = cast_roles(settings, problems, catalogue)
     run = RunRecord(
         name=name,
         method=method.name,
         settings=settings.model_dump(),
-        template=template,
+        template=prompts.template,
+        kind_templates=prompts.by_kind,
         seed=spec.seed,
         dataset=dataset.name,
         dataset_hash=dataset.file_hash,
@@ -69,7 +71,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         priority=spec.priority,
         packages=package_versions(),
         members=[*writers, *others],
-        templates=templates,
+        templates={**templates, **prompts.marks},
         upper_bound=isinstance(settings, PruneSettings) and settings.judge == ORACLE,
         device=spec.device,
         dtype=spec.dtype,
@@ -82,7 +84,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
 def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
     """Whether the prompt is a chat decides several other defaults."""
     chat = _is_chat(method.resolve(given, dataset.defaults))
-    usual = default_settings(dataset.name, next(iter(dataset.kinds)), chat=chat)
+    usual = mixed_settings(dataset.name, list(dataset.kinds), chat=chat)
     return method.resolve(given, {**usual, **dataset.defaults})
 
 
@@ -171,24 +173,25 @@ def _cast_writers(
     settings: Settings,
     source: Source | None,
     problems: Sequence[Problem],
+    dataset: Dataset,
     catalogue: Catalogue,
-) -> tuple[list[Member], str]:
-    """The models whose traces these are, and their prompt. A replay loads one only to ask it."""
+) -> tuple[list[Member], Prompts]:
+    """The models whose traces these are, and their prompts. A replay loads one only to ask it."""
     asked = _asks_writer(settings)
     if source and (writer := source.run.writer):
-        return [replace(writer, role="generator" if asked else "tokenizer")], source.run.template
-    template = load_template(settings.prompt)
+        return [replace(writer, role="generator" if asked else "tokenizer")], Prompts.of(source.run)
+    prompts = Prompts.load(settings, dataset, problems, chosen="prompt" in spec.settings)
     members, scorers = [], settings.scorers_among(spec.models)
     for model in map(catalogue.card, spec.models):
         if source and not asked:
-            return [Member(model.name, model.revision, "tokenizer")], source.run.template
+            return [Member(model.name, model.revision, "tokenizer")], Prompts.of(source.run)
         if _is_chat(settings):  # Only a single model can chat.
-            template = casting.in_chat_format(model, template)
+            prompts = prompts.in_chat_format(model)
         if model.name in scorers:
             casting.check_scorer(model)
-        casting.check_generator(model, Prompt(template), problems)
+        casting.check_generator(model, prompts.render, problems)
         members.append(Member(model.name, model.revision))
-    return members, source.run.template if source and not members else template
+    return members, Prompts.of(source.run) if source and not members else prompts
 
 
 def cast_roles(

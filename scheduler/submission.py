@@ -56,5 +56,6 @@ def _essence(run: runs.RunRecord) -> dict[str, object]:
         "seed": run.seed,
         **run.settings,
         "prompt": run.template,
+        **{f"the prompt for {kind}": text for kind, text in sorted(run.kind_templates.items())},
         **run.templates,
     }

@@ -11,11 +11,15 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
+from cobeam.reasoning.chat_marks import ThinkingMarks
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.settings import Role
-from cobeam.storage.tables import Job, Placement, Run, RunModel, State
+from cobeam.storage.tables import Job, KindTemplate, Placement, Run, RunModel, State
 
 PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
+
+THINKING_MARKS = ("thinking_opening", "thinking_closing")  # Among a run's templates.
 
 _ROWS_PER_INSERT = 2000
 
@@ -77,6 +81,16 @@ class RunRecord:
     source_id: int | None = None  # The run whose traces this one replays.
     length_unit: Literal["tokens", "words"] = "tokens"
     upper_bound: bool = False  # An oracle knew how the traces end.
+    kind_templates: Mapping[Kind, str] = field(default_factory=dict)  # In place of `template`.
+
+    def prompt(self, kind: Kind) -> Prompt:
+        """Give the prompt for problems of this kind."""
+        marks = [self.templates[key] for key in THINKING_MARKS if key in self.templates]
+        template, chat = (
+            self.kind_templates.get(kind, self.template),
+            self.settings.get("chat", False),
+        )
+        return Prompt(template, chat, ThinkingMarks(*marks) if marks else None)
 
     @property
     def generators(self) -> list[str]:
@@ -97,7 +111,9 @@ class RunRecord:
         return Ensemble(loaded, self.device, self.dtype)
 
 
-_OWN_COLUMNS = [each.name for each in fields(RunRecord) if each.name != "members"]
+_OWN_COLUMNS = [
+    each.name for each in fields(RunRecord) if each.name not in ("members", "kind_templates")
+]
 
 
 def create_run(connection: Connection, run: RunRecord, problems: Sequence[Problem]) -> int:
@@ -110,6 +126,8 @@ def create_run(connection: Connection, run: RunRecord, problems: Sequence[Proble
         connection.execute(
             insert(RunModel).values(run_id=run_id, position=position, **asdict(member))
         )
+    for kind, template in run.kind_templates.items():
+        connection.execute(insert(KindTemplate).values(run_id=run_id, kind=kind, template=template))
     rows = (
         {"run_id": run_id, **{c.key: getattr(problem, c.key) for c in PROBLEM_COLUMNS}}
         for problem in problems
@@ -123,7 +141,14 @@ def load_run(connection: Connection, run_id: int) -> RunRecord:
     row = connection.execute(select(Run).where(Run.id == run_id)).one()
     models = select(RunModel).where(RunModel.run_id == run_id).order_by(RunModel.position)
     members = [Member(m.name, m.revision, m.role) for m in connection.execute(models)]
-    return RunRecord(**{column: getattr(row, column) for column in _OWN_COLUMNS}, members=members)
+    kinds = connection.execute(select(KindTemplate).where(KindTemplate.run_id == run_id))
+    own = {column: getattr(row, column) for column in _OWN_COLUMNS}
+    return RunRecord(**own, members=members, kind_templates={k.kind: k.template for k in kinds})
+
+
+def load_source(connection: Connection, run: RunRecord) -> RunRecord:
+    """Load the run that wrote this one's traces, which is itself unless it is a replay."""
+    return load_run(connection, run.source_id) if run.source_id else run
 
 
 def load_problems(connection: Connection, run_id: int) -> list[Problem]:

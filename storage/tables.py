@@ -89,6 +89,16 @@ class RunModel(Base):
     role: Mapped[str]
 
 
+class KindTemplate(Base):
+    """The prompt for a run's problems of one kind, where that is not its `template`."""
+
+    __tablename__ = "kind_templates"
+
+    run_id: Mapped[RunKey]
+    kind: Mapped[Kind] = mapped_column(Text, primary_key=True)
+    template: Mapped[str]
+
+
 class Cell(Base):
     """Where a run stands in an experiment's table."""
 

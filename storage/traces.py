@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, func, insert, select
 
 from cobeam.reasoning import trail
+from cobeam.storage.story import AnyRow
 from cobeam.storage.tables import Job, Trace
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)
@@ -82,18 +83,15 @@ def add_imported(
 def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[trail.Trace]:
     query = select(Trace).join(Job).where(Job.run_id == run_id, Job.problem_id == problem_id)
     return [
-        trail.Trace(
-            row.trace_index,
-            row.model,
-            row.text,
-            row.tokens,
-            row.finished,
-            row.answer,
-            row.stopped,
-            array("f", np.frombuffer(row.confidences or b"", "<f4")),
-        )
+        trace_in(row, array("f", np.frombuffer(row.confidences or b"", "<f4")))
         for row in connection.execute(query.order_by(Trace.trace_index))
     ]
+
+
+def trace_in(row: AnyRow, confidences: Sequence[float] = ()) -> trail.Trace:
+    """Read a row of the table of traces, or of its view."""
+    about = row.trace_index, row.model, row.text, row.tokens, row.finished, row.answer, row.stopped
+    return trail.Trace(*about, confidences)
 
 
 def take_stock(connection: Connection, run_id: int) -> Stock | None:

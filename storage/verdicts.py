@@ -1,43 +1,51 @@
-"""Grades stored results again, and keeps what they said before."""
+"""Reads what a run's grades rest on, and replaces them, keeping what its results said before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, insert, literal, select, update
+from sqlalchemy import Connection, func, insert, literal, select, update
 
 from cobeam.storage.clock import Now
 from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
-from cobeam.storage.tables import EarlierVerdict, Job, Result
+from cobeam.storage.story import AnyRow
+from cobeam.storage.tables import EarlierVerdict, Job, Result, State, Trace
 
 
 @dataclass(frozen=True)
-class Graded:
+class StoredProblem:
     job_id: int
-    answer: str | None
-    verdict: str
+    problem: Problem
+    result: AnyRow | None  # An imported problem has none.
+    traces: Sequence[AnyRow]
 
 
 @dataclass(frozen=True)
-class StoredOutput:
-    problem: Problem
-    output: str
-    truncated: bool
-    graded: Graded
+class Changes:
+    """New values for a problem's columns: its result's, and its traces' by their index."""
+
+    job_id: int
+    result: Mapping[str, object]
+    traces: Mapping[int, Mapping[str, object]]
 
 
-def stored_outputs(connection: Connection, run_id: int) -> Iterator[StoredOutput]:
-    query = (
-        select(Result.output, Result.truncated, Job.id, Result.answer, Result.verdict)
-        .add_columns(*PROBLEM_COLUMNS)
-        .join_from(Job, Result)
-        .where(Job.run_id == run_id)
-        .order_by(Job.id)
+def stored_problems(connection: Connection, run_id: int) -> Iterator[StoredProblem]:
+    """Read the problems that are done one at a time, so that a run need not fit in memory."""
+    done = select(Job.id).where(Job.run_id == run_id, Job.state == State.DONE).order_by(Job.id)
+    columns = [column for column in Trace.__table__.columns if column.name != "confidences"]
+    for job_id in connection.scalars(done).all():
+        problem = connection.execute(select(*PROBLEM_COLUMNS).where(Job.id == job_id)).one()
+        result = connection.execute(select(Result).where(Result.job_id == job_id)).one_or_none()
+        traces = select(*columns).where(Trace.job_id == job_id).order_by(Trace.trace_index)
+        yield StoredProblem(job_id, Problem(*problem), result, connection.execute(traces).all())
+
+
+def regraded_jobs(connection: Connection, run_id: int) -> set[int]:
+    return set(
+        connection.scalars(select(EarlierVerdict.job_id).join(Job).where(Job.run_id == run_id))
     )
-    for row in connection.execute(query.execution_options(yield_per=500)):
-        yield StoredOutput(Problem(*row[5:]), row.output, row.truncated, Graded(*row[2:5]))
 
 
-def replace_verdicts(connection: Connection, run_id: int, verdicts: Sequence[Graded]) -> None:
+def replace_verdicts(connection: Connection, run_id: int, changes: Sequence[Changes]) -> None:
     latest = select(func.max(EarlierVerdict.grading)).join(Job).where(Job.run_id == run_id)
     grading = (connection.scalar(latest) or 0) + 1
     current = select(Result.job_id, literal(grading), Result.answer, Result.verdict)
@@ -47,6 +55,9 @@ def replace_verdicts(connection: Connection, run_id: int, verdicts: Sequence[Gra
             current.add_columns(Now()).join(Job).where(Job.run_id == run_id),
         )
     )
-    if verdicts:
-        rows = [{"job": v.job_id, "answer": v.answer, "verdict": v.verdict} for v in verdicts]
-        connection.execute(update(Result).where(Result.job_id == bindparam("job")), rows)
+    for each in changes:
+        if each.result:
+            connection.execute(update(Result).where(Result.job_id == each.job_id), each.result)
+        for index, values in each.traces.items():
+            trace = update(Trace).where(Trace.job_id == each.job_id, Trace.trace_index == index)
+            connection.execute(trace, values)

@@ -77,3 +77,10 @@ def test_regrade_keeps_the_earlier_verdicts(cobeam, database, database_url, monk
         ("9", "wrong"),
         ("8", "correct"),
     ]
+
+
+def test_a_problem_without_a_gold_answer_is_not_counted_as_unparsed(cobeam, database, database_url):
+    first, second, _ = create_run(database)
+    finish(database, claim(database, first), "ungraded", Outcome("", None, False))
+    finish(database, claim(database, second), "unparsed", Outcome("", None, False))
+    assert cobeam.rows("results", "run", "--db", database_url)[0]["unparsed"] == 1

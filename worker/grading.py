@@ -1,4 +1,4 @@
-"""Grades outputs that were written earlier: those of a file, or of a stored run."""
+"""Grades the outputs in a file."""
 
 import asyncio
 from contextlib import closing
@@ -7,7 +7,6 @@ from typing import cast
 
 from cobeam.reasoning.answers import Kind, extract_answer
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.prompt import Prompt
 from cobeam.scheduler.datasets.columns import Cell, Columns
 from cobeam.scheduler.datasets.gold_columns import gold_in, named_gold
 from cobeam.scheduler.datasets.golds import Draft
@@ -16,9 +15,6 @@ from cobeam.scheduler.datasets.options import read_options
 from cobeam.scheduler.datasets.problems import read_kind, settle
 from cobeam.scheduler.files import read_records
 from cobeam.scheduler.files.records import Header
-from cobeam.storage.database import Database
-from cobeam.storage.runs import RunRecord, find_run, load_run
-from cobeam.storage.verdicts import Graded, StoredOutput, replace_verdicts, stored_outputs
 from cobeam.worker.grader import Grader
 
 _HEADER = Header(["output"], ["output", "gold", "kind", "choices", "id"])
@@ -57,26 +53,3 @@ def grade_file(path: Path, kind: Kind | None) -> list[list[str | None]]:
 
     with closing(Grader()) as grader:
         return asyncio.run(grade(grader))
-
-
-async def grade_stored(grader: Grader, run: RunRecord, stored: StoredOutput) -> Graded:
-    problem, text = stored.problem, Prompt(run.template).reply_opening + stored.output
-    answer = extract_answer(text, problem.kind, problem.choices, truncated=stored.truncated)
-    verdict = await grader.grade(answer, problem.gold, problem.kind)
-    return Graded(stored.graded.job_id, answer, verdict)
-
-
-def regrade_run(database: Database, name: str) -> tuple[int, int]:
-    """The run's id, and how many of its verdicts changed."""
-    with database.read() as connection, closing(Grader()) as grader:
-        run_id = find_run(connection, name)
-        run = load_run(connection, run_id)
-
-        async def regrade() -> list[tuple[Graded, Graded]]:
-            outputs = stored_outputs(connection, run_id)
-            return [(each.graded, await grade_stored(grader, run, each)) for each in outputs]
-
-        pairs = asyncio.run(regrade())
-    with database.write() as connection:
-        replace_verdicts(connection, run_id, [new for old, new in pairs if new != old])
-    return run_id, sum(old.verdict != new.verdict for old, new in pairs)

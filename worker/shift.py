@@ -113,7 +113,7 @@ class Shift:
         if claim.suspect:
             self._commit(lambda connection: jobs.start_alone(connection, claim))
         if recordings:
-            recording = self._commit(lambda c: recordings.load(c, problem.problem_id))
+            recording = self._commit(lambda c: recordings.load(c, problem))
         return asyncio.run(
             self._watch(self._solver.solve(run, problem, recording, journal), claim, journal)
         )

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
-from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Destination, Event, Mark, Trace
@@ -40,7 +39,7 @@ class Solver:
         self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal
     ) -> Solution:
         method = find_method(run.method)
-        prompt = Prompt(run.template, chat=run.settings.get("chat", False))
+        prompt = run.prompt(problem.kind)
         with closing(self.attempt(run, journal)) as attempt:
             models = [attempt.model(name, prompt.preamble) for name in run.generators]
             task = Task(

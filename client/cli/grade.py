@@ -30,8 +30,8 @@ def grade(file: Path, kind: Kind | None, form: str) -> None:
 @format_option
 @connection_options
 def regrade(run: str, form: str) -> None:
-    """Extract and grade a run's answers again. v_earlier_verdicts keeps the earlier ones."""
-    from cobeam.worker.grading import regrade_run
+    """Extract, vote and grade a run again. v_earlier_verdicts keeps the earlier verdicts."""
+    from cobeam.worker.regrading import regrade_run
 
     database = open_database()
     run_id, changed = regrade_run(database, run)

@@ -1,6 +1,6 @@
 """The methods by name. To add one, write its module and list it here or in an entry point."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
@@ -41,6 +41,8 @@ class Method:
     solve: Callable[[Task, Any], Awaitable[Outcome]]
     ensemble: bool = False
     needs_confidences: bool = False
+    # For weights that depend on answers: from the task, settings, models, voters and their scores.
+    weigh: Callable[..., Sequence[float]] | None = None
 
     @property
     def replays(self) -> bool:
@@ -81,6 +83,7 @@ METHODS = {
             auto.AutoSettings,
             auto.solve,
             ensemble=True,
+            weigh=auto.weigh,
         ),
         Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),
         Method(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import Field, field_validator
 
@@ -69,6 +70,21 @@ async def solve(task: Task, settings: AutoSettings) -> Outcome:
                 break
         task.trail.extend(Score(t.index, s.confidence) for t, s in zip(traces, signs, strict=True))
         return await vote(task, traces, weights)
+
+
+def weigh(
+    task: Task,
+    settings: AutoSettings,
+    models: Sequence[str],
+    voters: Sequence[Trace],
+    confidences: Sequence[float],
+) -> list[float]:
+    """Weigh stored traces again, given their mean confidences."""
+    signs = [
+        replace(Signs.of(trace, task, chat=settings.chat), confidence=confidence)
+        for trace, confidence in zip(voters, confidences, strict=True)
+    ]
+    return settings.scales(models).weigh(signs)
 
 
 def _batches(count: int) -> Iterator[range]:

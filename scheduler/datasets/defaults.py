@@ -1,8 +1,10 @@
 """The prompt and limits that suit a dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 from cobeam.reasoning.answers import Kind
+from cobeam.reasoning.settings import StepSettings
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 
 _FEW_SHOT: dict[Kind, dict[str, object]] = {
@@ -27,9 +29,18 @@ _CHAT_PROMPTS: dict[Kind, str] = {
     "text": "chat-text",
 }
 _CHAT = {"max_tokens": 64_000, "top_p": 0.95, "pause_tokens": 500}
+_LIMITS = ("max_tokens", "max_steps", "max_step_tokens")
 
 
 def default_settings(dataset: str, kind: Kind, *, chat: bool) -> Mapping[str, object]:
     if chat:
         return {**_CHAT, "prompt": _CHAT_PROMPTS[kind]}
     return {**_FEW_SHOT[kind], **(BENCHMARKS[dataset].few_shot if dataset in BENCHMARKS else {})}
+
+
+def mixed_settings(dataset: str, kinds: Sequence[Kind], *, chat: bool) -> Mapping[str, object]:
+    """Take the defaults of the first kind, with limits that leave room for every kind."""
+    each = [default_settings(dataset, kind, chat=chat) for kind in kinds]
+    usual = {key: StepSettings.model_fields[key].default for key in _LIMITS}
+    limits = {key: max(cast(int, own.get(key, usual[key])) for own in each) for key in _LIMITS}
+    return {**each[0], **limits} if len(each) > 1 else each[0]

@@ -3,9 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
+from cobeam.reasoning.chat_marks import SAMPLE_TURN, end_of_turn
 from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.errors import InputError, first_line, unknown
 from cobeam.reasoning.models import Ending, Sampling
@@ -45,7 +47,9 @@ class Server(ABC):
     def __init__(self, name: str, model: str, link: Link) -> None:
         self.name, self.link = name, link
         self._model = model
+        self.sample_turn = ""  # What its chat template makes of one.
         self._opening: list[int] = []
+        self._turn_ends: list[int] = []  # Its generation config may omit them.
 
     async def introduce(self) -> None:
         try:
@@ -68,6 +72,12 @@ class Server(ABC):
             self.can_score = True
         except _UNEXPECTED_REPLY:
             self.can_score = False
+        with suppress(*_UNEXPECTED_REPLY):  # It has no chat template.
+            self.sample_turn = await self._render(SAMPLE_TURN, add_generation_prompt=False)
+            if (tag := end_of_turn(self.sample_turn)) and len(
+                ids := await self._tokenize(tag)
+            ) == 1:
+                self._turn_ends = ids
 
     async def encode(self, text: str) -> list[int]:
         tokens = await self._tokenize(text) if text else []
@@ -83,13 +93,10 @@ class Server(ABC):
         return whole[shared_length(before, whole) :]
 
     async def chat(self, message: str, options: dict[str, object]) -> str:
-        body = {
-            "model": self._model,
-            "messages": [{"role": "user", "content": message}],
-            "add_generation_prompt": True,
-            "chat_template_kwargs": options,
-        }
-        return await self._detokenize((await self.link.request("/tokenize", body))["tokens"])
+        messages = [{"role": "user", "content": message}]
+        return await self._render(
+            messages, add_generation_prompt=True, chat_template_kwargs=options
+        )
 
     async def score(self, tokens: list[int], start: int) -> float:
         """The log-probability of the tokens from `start` on."""
@@ -103,6 +110,10 @@ class Server(ABC):
 
     @abstractmethod
     async def _log_probs(self, tokens: list[int], start: int) -> list[float]: ...
+
+    async def _render(self, messages: object, **options: object) -> str:
+        body = {"model": self._model, "messages": messages, **options}
+        return await self._detokenize((await self.link.request("/tokenize", body))["tokens"])
 
     async def _tokenize(self, text: str, *, special: bool = False) -> list[int]:
         body = {"model": self._model, "prompt": text, "add_special_tokens": special}

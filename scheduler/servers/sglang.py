@@ -19,6 +19,7 @@ class Sglang(Server):
                 "top_p": sampling.top_p,
                 "sampling_seed": sampling.seed % 2**31,
                 "stop": list(sampling.stop),
+                "stop_token_ids": self._turn_ends,
                 "no_stop_trim": True,
             },
             "return_logprob": True,

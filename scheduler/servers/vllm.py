@@ -19,6 +19,7 @@ class Vllm(Server):
             "top_p": sampling.top_p,
             "seed": sampling.seed,
             "stop": list(sampling.stop),
+            "stop_token_ids": self._turn_ends,
             "include_stop_str_in_output": True,
             "return_token_ids": True,
             "logprobs": top_k if top_k or sampling.halt else None,

@@ -13,8 +13,6 @@ from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.network import Network
 from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
 
-_PREAMBLE_KEEPER = "preamble"
-
 
 class LocalModel:
     def __init__(self, network: Network, runner: Runner, loop: DeviceLoop, preamble: str) -> None:
@@ -58,7 +56,7 @@ class LocalModel:
         sequences = [[*tokens, *more] for tokens in encoded for more in token_ids]
 
         def retain() -> None:
-            self._runner.retain(_PREAMBLE_KEEPER, [self._preamble])
+            self._runner.retain(tuple(self._preamble), [self._preamble])
             self._runner.retain(self._account, sequences)
 
         self._loop.call(retain)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from cobeam.reasoning.chat_marks import end_of_turn, sample_turn
 from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.architecture import caps_attention, most_cache_bytes_per_token
 from cobeam.worker.engine.devices import step_tokens
@@ -28,6 +29,8 @@ class Network:
         self.vocabulary = Vocabulary(tokenizer)
         ends = model.generation_config.eos_token_id
         self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}
+        # A generation config can omit the token with which the chat template ends a turn.
+        self.end_tokens.add(tokenizer.get_added_vocab().get(end_of_turn(sample_turn(tokenizer))))
 
         self.fitness = assess(model, self.vocabulary, context)
         if self.fitness.obstacle:

@@ -44,7 +44,7 @@ def load_examples(
         for problem in source.dataset.problems:
             if not wanted(key := question_key(problem.question)):
                 continue
-            recording = recordings.load(connection, problem.problem_id)
+            recording = recordings.load(connection, problem)
             traces = [trace for trace in recording.traces if trace.answer is not None]
             answers = [trace.answer for trace in traces]
             groups = asyncio.run(group_answers(answers, grader.lenient(problem.kind)))

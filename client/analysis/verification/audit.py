@@ -4,10 +4,8 @@ import math
 import reprlib
 from collections import Counter
 
-from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.task import Task
 from cobeam.storage.story import AnyRow, Story
-from cobeam.worker.grader import Grader
 
 _KEYS = {
     "v_candidates": ("round", "candidate_id"),
@@ -22,13 +20,11 @@ class Disagreement(Exception):
 
 
 class Audit:
-    def __init__(self, story: Story, result: AnyRow, grader: Grader, checked: Counter[str]) -> None:
-        self.story, self.result, self._checked = story, result, checked
-        run, job = story.run, story.job
-        prompt, equivalent = Prompt(run.template), grader.lenient(job.kind)
-        self.task = Task(
-            job.problem_id, job.question, prompt, (), equivalent, run.seed, job.kind, job.choices
-        )
+    def __init__(
+        self, story: Story, result: AnyRow, task: Task, checked: Counter[str], *, regraded: bool
+    ) -> None:
+        self.story, self.result, self.task, self.regraded = story, result, task, regraded
+        self._checked = checked
 
     def expect(self, view: str, row: AnyRow, **due: object) -> None:
         for column, value in due.items():

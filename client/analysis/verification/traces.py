@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from cobeam.analysis.verification.audit import Audit
-from cobeam.reasoning.methods.auto import AutoSettings
 from cobeam.reasoning.methods.prune import finalists
 from cobeam.reasoning.models import Comparison
 from cobeam.reasoning.pruning.clustering import cluster
@@ -11,8 +10,8 @@ from cobeam.reasoning.pruning.judges import Judge, Pairs, by_answer
 from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.trail import Judgement, Trace
 from cobeam.reasoning.voting import vote
-from cobeam.reasoning.weighing import Signs
-from cobeam.storage.traces import trace_rows
+from cobeam.storage.traces import trace_in, trace_rows
+from cobeam.worker.regrading import weigh_again
 
 _CLUSTER_COLUMNS = ("candidate_clusters", "fell_back", "cluster", "at_cap")
 
@@ -21,35 +20,21 @@ async def check_traces(audit: Audit) -> None:
     rows, method = audit.story.traces, audit.story.run.method
     if not rows:
         raise audit.fault("v_traces", "it has no rows")
-    traces = [
-        Trace(r.trace_index, r.model, r.text, r.tokens, r.finished, r.answer, r.stopped)
-        for r in rows
-    ]
+    traces = list(map(trace_in, rows))
     if method == "prune":
         await _check_clusters(audit, traces)
-    if method == "auto":
-        _check_weights(audit, traces)
-    voters = [
-        (t, r.vote_weight) for t, r in zip(traces, rows, strict=True) if r.vote_weight is not None
-    ]
     if method == "self-consistency":
         for row in rows:
             audit.expect("v_traces", row, vote_weight=1.0)
+    voted = [row for row in rows if row.vote_weight is not None or method == "auto"]
+    voters = list(map(trace_in, voted))
+    weights = weigh_again(audit.story.run, audit.task, voters, voted)
+    if method == "auto":
+        for row, weight in zip(voted, weights, strict=True):
+            audit.expect("v_traces", row, vote_weight=weight)
     if voters:
-        outcome = await vote(audit.task, *zip(*voters, strict=True))
+        outcome = await vote(audit.task, voters, weights)
         audit.expect("v_results", audit.result, output=outcome.output)
-
-
-def _check_weights(audit: Audit, traces: list[Trace]) -> None:
-    """Weigh again, with the stored confidences."""
-    rows, run, task = audit.story.traces, audit.story.run, audit.task
-    settings = AutoSettings.model_validate(run.settings)
-    signs = [
-        replace(Signs.of(t, task, chat=settings.chat), confidence=r.score or 0)
-        for t, r in zip(traces, rows, strict=True)
-    ]
-    for row, weight in zip(rows, settings.scales(run.generators).weigh(signs), strict=True):
-        audit.expect("v_traces", row, vote_weight=weight)
 
 
 async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:
@@ -95,6 +80,8 @@ async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:
 
 async def _answer_judge(audit: Audit, settings: PruneSettings) -> Judge | None:
     rows = audit.story.traces
+    if audit.regraded:  # The answers that it judged by are gone, and its verdicts stand.
+        return None
     if settings.judge == PROBE:
         answers = [row.probe_answer if row.paused else row.answer for row in rows]
     elif settings.judge == ORACLE:
