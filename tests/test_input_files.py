@@ -70,6 +70,7 @@ def workbook(*rows, **formats):
         ("p.csv", "Problem,,\nSpring set, draft\n,,\n" + CSV.replace("\nb", "\n\n,,\nb") + ",,\n"),
         ("p.csv", CSV.replace("id,question,answer", " ID ,Input,Target ,,")),
         ("p.csv", CSV.replace("\nc", "\nid,question,answer\nc")),
+        ("p.csv", CSV + ",Total,7.75\n"),
         ("p.tsv", with_separator("\t")),
     ],
 )

@@ -133,6 +133,13 @@ def test_a_right_answer_and_wrong_ones_are_shuffled_into_options(wrong):
     assert all(options["ABC".index(gold)] == "z" for _, gold, options in found)
 
 
+def test_options_that_are_marked_in_a_list_are_shuffled_too():
+    lists = ({"choices": [f"z{n}", "x", "y"], "labels": [1, 0, 0]} for n in range(12))
+    found = [read_one({"question": "Q?", "mc1_targets": each}) for each in lists]
+    assert len({gold for _, gold, _ in found}) > 1
+    assert all(options["ABC".index(gold)][0] == "z" for _, gold, options in found)
+
+
 def test_the_parts_of_a_question_are_no_options():
     question = "Find (a) the sum and (b) the product. Give the larger."
     assert read_one({"question": question, "answer": "12"}) == (question, "12", ())
@@ -192,6 +199,8 @@ def test_a_table_without_a_header():
     assert (problem.question, problem.gold) == ("Q?", "5")
     with pytest.raises(InputError, match="--question-column 2"):
         read("p.csv", "x7,Q?,5\n", no_header=True)
+    with pytest.raises(InputError, match="line 1 is a title"):
+        read("p.csv", "Spring set,\nQ?,5\n", no_header=True)
     with pytest.raises(InputError, match="looks like a header"):
         read("p.csv", "question,answer\nQ?,5\n", no_header=True)
 
@@ -215,6 +224,7 @@ def test_decimal_commas_are_read_where_they_can_only_be_numbers():
         ),
         ("p.csv", "question,answer\n#REF!,5\n", "'question' is the spreadsheet error"),
         ("p.csv", "question,answer\nA,5\nB,?\n", "line 3: .* looks like a missing value"),
+        ("p.csv", "question,answer\nA,5\nB,about 6\n", "line 3: .* a number with a word"),
         ("p.csv", 'question,answer\nA,"2,3"\nB,"1,4"\n', "decimal comma, or a list"),
         ("p.jsonl", '{"question": "A", "answers": ["x", "y"]}', r"--answer-column answers\.0"),
         (

@@ -14,7 +14,7 @@ from cobeam.scheduler.files.records import Record, fold, fold_fields, plain_name
 
 _SPREADSHEET_ERROR = re.compile(r"#¡?[A-ZА-ЯÉ][A-ZА-Я/0_]{1,15}[!?]|#N/?[AVD]|#{4,}|Err:\d{3}")  # noqa: RUF001
 _LONGEST_LIST = 100_000
-_MOST_LISTED = 30
+_MOST_LISTED = 12
 
 
 class Cell(NamedTuple):

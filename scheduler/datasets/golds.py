@@ -22,9 +22,20 @@ _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \((?:[^\W\d]++(?:\.? |[./']|(?<=\w\w)-)
 _THOUSANDS_OR_DECIMALS = re.compile(r"\D{0,2}[1-9]\d{0,2}[.,]\d{3}\D{0,2}")
 _FORMULAS = re.compile(r"\$++[^$]++\$++(?:[,;]? ?(?:and |or )?\$++[^$]++\$++)*+\.?")
 _DATE_OR_TIME = re.compile(r"\d+([/.-])\d+\1\d+|\d\d?:\d\d(?::\d\d)?(?: ?[apAP]\.?[mM]\.?)?")
-_QUANTITY = re.compile(r"(\S+) [^\W\d]{2,}\.?")
+_QUANTITY = re.compile(r"(\S+) [^\W\d]{2,}\.?|(?:about|approx\.?|approximately|ca\.|~) ?(\S+)")
 _MISSING = {"nan", "n/a", "null"}
-_MISSING_AMONG_NUMBERS = {"-", "--", "\u2013", "\u2014", "?", "na", "none", "tbd"}
+_MISSING_AMONG_NUMBERS = {
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    "?",
+    "na",
+    "none",
+    "tbd",
+    "inf",
+    "infinity",
+}
 _LOOKS_MISSING = "looks like a missing value; leave it blank, or add --kind text"
 _LONGEST_NUMBER = 200
 _READINGS: tuple[ChoiceAnswers, ...] = get_args(ChoiceAnswers)
@@ -98,9 +109,9 @@ def check_not_mistyped(drafts: Sequence[Draft]) -> None:
     causes = []
     for draft in others:
         quantity = _QUANTITY.fullmatch(gold := str(draft.gold))
-        if quantity and bare_number(quantity[1]):
+        if quantity and bare_number(quantity[1] or quantity[2]):
             causes.append(
-                "may be a number with a unit, or a text; drop the unit, or add --kind text"
+                "may be a number with a word, or a text; drop the word, or add --kind text"
             )
         elif has_numbers and gold.lower() in _MISSING_AMONG_NUMBERS:
             causes.append(_LOOKS_MISSING)

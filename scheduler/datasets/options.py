@@ -66,9 +66,15 @@ def with_distractors(record: Record, columns: Columns, question: str, right: str
         return Options()
     columns.use("choices", (cell.path for cell in cells))
     texts = _checked(record, cells[0].path, [right, *wrong]).texts
-    order = sorted(texts, key=lambda text: hashlib.sha256(f"{question}{text}".encode()).digest())
-    # A wrong answer that repeats the right one comes after it.
+    order = _shuffled(texts, question)
     return Options(tuple(order), gold=LETTERS[order.index(texts[0])])
+
+
+def _shuffled(texts: Sequence[Any], salt: str = "") -> list[Any]:
+    """Order options by a hash, as a file that always has the right one first would give it away."""
+    return sorted(
+        texts, key=lambda text: hashlib.sha256(f"{salt}{text}".encode(errors="replace")).digest()
+    )
 
 
 def split_options(question: str, *, inline: bool) -> tuple[str, tuple[str, ...]]:
@@ -126,7 +132,10 @@ def _unpack(record: Record, cell: Cell) -> tuple[list[Any], list[Any], list[Any]
     if isinstance(value, dict):
         if isinstance(texts := member(value, "text", "texts", "choices"), list):
             labels = member(value, "label", "labels") or []
-            return (texts, [], labels) if _are_marks(labels, len(texts)) else (texts, labels, [])
+            if not _are_marks(labels, len(texts)):
+                return texts, labels if isinstance(labels, list) else [], []
+            order = _shuffled(texts)
+            return order, [], [labels[texts.index(text)] for text in order]
         scored = {text: score for text, score in value.items() if score is not None}
         if fold(cell.path).endswith("scores"):
             return list(scored), [], list(scored.values())
@@ -147,7 +156,7 @@ def _unpack(record: Record, cell: Cell) -> tuple[list[Any], list[Any], list[Any]
 def _are_marks(labels: Any, count: int) -> bool:
     """Tell [1, 0, 0], which marks the right option, from labels such as [0, 1, 2]."""
     texts = list(map(str, labels)) if isinstance(labels, list) else []
-    return set(texts) == {"0", "1"} and (count > 2 or texts[0] == "1")
+    return len(texts) == count and set(texts) == {"0", "1"} and (count > 2 or texts[0] == "1")
 
 
 def _is_set(mark: Any) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from cobeam.reasoning.errors import InputError
@@ -14,6 +14,8 @@ from cobeam.scheduler.files.limits import LONGEST_TEXT, UNSTORABLE
 
 ROWS_BEFORE_HEADER = 30
 _LONGEST_NAME = 500
+_TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|average|mean):?\s*", re.I)
+_HAS_WORDS = re.compile(r"[^\W\d]{2}")
 
 Row = tuple[str, Sequence[Any]]  # Its place, and its cells.
 
@@ -124,11 +126,15 @@ class Header:
         """Give a table the header that it lacks, if the user has said that it has none."""
         if self.names_for is None:
             return rows
-        place, cells = next((row for row in rows if filled(row[1])), ("", ()))
+        top = list(islice((row for row in rows if filled(row[1])), ROWS_BEFORE_HEADER))
+        if not top:
+            return iter([("", self.names_for(1))])
+        (place, cells), widths = top[0], [_width(cells) for _, cells in top]
         if self.score(cells) > 1:
             raise InputError(f"{place} looks like a header; leave out --no-header")
-        width = max((at for at, cell in enumerate(cells, 1) if not _blank(cell)), default=1)
-        return chain([(place, self.names_for(width)), (place, cells)], rows)
+        if widths[0] == 1 < max(widths):
+            raise InputError(f"{place} is a title, or lacks its answer; remove it or fill it in")
+        return chain([(place, self.names_for(max(widths)))], top, rows)
 
 
 def filled(cells: Iterable[object]) -> int:
@@ -141,7 +147,7 @@ def under_header(
     """The first row is the header. In a `ragged` table, rows may leave out empty cells."""
     _, header = next(rows)
     names = ["" if _blank(cell) else str(cell) for cell in header]
-    width = max(place for place, name in enumerate(names, 1) if name)
+    width = _width(names)
     for place, cells in rows:
         if all(map(_blank, cells)) or cells == header:
             continue
@@ -150,9 +156,21 @@ def under_header(
                 f"{place}: {len(cells)} cells under a header of {width}; "
                 "a cell with a separator or line break in it must be in quotes"
             )
+        if _is_total(cells):
+            continue
         padded = [*cells, *[None] * (width - len(cells))]
         fields = unique_fields([pair for pair in zip(names, padded, strict=False) if pair[0]])
         yield Record.of(place, fields, decimal_commas=decimal_commas)
+
+
+def _width(cells: Sequence[object]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if not _blank(cell)), default=0)
+
+
+def _is_total(cells: Sequence[object]) -> bool:
+    """Tell whether a row has only a word such as "Total", and numbers."""
+    texts = (str(cell) for cell in cells if not _blank(cell))
+    return bool(_TOTAL.fullmatch(next(texts))) and not any(map(_HAS_WORDS.search, texts))
 
 
 def _blank(cell: object) -> bool:
