@@ -1,5 +1,6 @@
 """The benchmarks by name. Most of these tests need copies of their files."""
 
+import gzip
 import hashlib
 import json
 from dataclasses import replace
@@ -35,7 +36,8 @@ class QuietFiles(SimpleHTTPRequestHandler):
 
 
 def read_lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        return list(map(json.loads, lines))
 
 
 def verdicts(cobeam, rows):
@@ -77,17 +79,23 @@ def test_every_grading_case(cobeam, data, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "least"), [("gsm8k-gpt3-4", "number", 0.995), ("math-qwen-8", "math", 0.98)]
+    ("name", "kind", "disagreements"),
+    [
+        ("gsm8k-gpt3-4.jsonl", "number", 0),
+        ("aime2024-skyt1-16.jsonl.gz", "number", 0),
+        ("aime-open-reasoners.jsonl.gz", "number", 0),
+        ("math-qwen-8.jsonl", "math", 9),
+    ],
 )
-def test_grades_agree_with_those_that_came_with_recorded_traces(cobeam, data, name, kind, least):
+def test_grades_agree_with_those_that_came_with_traces(cobeam, data, name, kind, disagreements):
     rows = [
         {"kind": kind, "output": trace["text"], "gold": line["answer"], "flag": trace["correct"]}
-        for line in read_lines(data / "traces" / f"{name}.jsonl")
+        for line in read_lines(data / "traces" / name)
         for trace in line["traces"]
     ]
     found = verdicts(cobeam, rows)
-    assert sum(r["flag"] == right for r, right in zip(rows, found, strict=True)) >= least * len(
-        rows
+    assert (
+        sum(row["flag"] != right for row, right in zip(rows, found, strict=True)) == disagreements
     )
 
 
