@@ -15,6 +15,9 @@ from cobeam.scheduler.files.records import Record, fold, fold_fields, plain_name
 _SPREADSHEET_ERROR = re.compile(r"#¡?[A-ZА-ЯÉ][A-ZА-Я/0_]{1,15}[!?]|#N/?[AVD]|#{4,}|Err:\d{3}")  # noqa: RUF001
 _LONGEST_LIST = 100_000
 _MOST_LISTED = 12
+_LOOSELY_NAMED = ("question", "answer")  # As in "sQuestion" and "answer_text".
+
+_Matches = list[list[tuple[str, str]]]
 
 
 class Cell(NamedTuple):
@@ -27,13 +30,18 @@ class Columns:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._seen: dict[tuple[str, ...], None] = {}
+        self._taken = tuple(layout.named.values())
+        self._seen: dict[tuple[str, ...], dict[str, _Matches]] = {}  # By a row's columns, and role.
         self._used: dict[str, dict[str, None]] = defaultdict(dict)
         self._missing = dict(layout.named)
 
     def find(self, record: Record, role: str, within: Iterable[Cell] = ()) -> list[Cell]:
         """Find the cells that could have a role: in the row, or else in the objects `within` it."""
-        self._seen[record.columns] = None
+        if (matches := self._seen.get(record.columns)) is None:
+            matches = self._seen[record.columns] = {
+                each: _matching(record.columns, _tiers(each), self._taken, each in _LOOSELY_NAMED)
+                for each in USUAL_NAMES
+            }
         if name := self.layout.named.get(role):
             # A name may have a comma in it, and else the comma is between several.
             paths = (
@@ -43,35 +51,28 @@ class Columns:
             if len(cells) == len(paths):
                 self._missing.pop(role, None)
             return cells if len(paths) > 1 else [cell for cell in cells if not is_blank(cell.value)]
-        tiers, by_plain_name = (
-            (USUAL_NAMES[role], OTHER_NAMES[role]),
-            role in ("question", "answer"),
-        )
-        if cells := self.named_like(record, *tiers, by_plain_name=by_plain_name):
+        if (cells := _filled(record, matches[role])) or not within:
             return cells
         return [
             Cell(f"{parent.path}.{cell.path}", cell.value)
             for parent in within
-            for cell in self.named_like(Record.of(record.place, parent.value), *tiers)
+            for cell in self.named_like(Record.of(record.place, parent.value), *_tiers(role))
         ]
 
     def named_like(
         self, record: Record, *tiers: tuple[str, ...], by_plain_name: bool = False
     ) -> list[Cell]:
         """Find the filled cells with the first tier of names that has any."""
-        taken = tuple(self.layout.named.values())
-        for columns in _matching(record.columns, tiers, taken, by_plain_name):
-            cells = (Cell(column, record.fields[key]) for column, key in columns)
-            if filled := [cell for cell in cells if not is_blank(cell.value)]:
-                return filled
-        return []
+        return _filled(record, _matching(record.columns, tiers, self._taken, by_plain_name))
 
     def use(self, role: str, paths: Iterable[str]) -> None:
-        self._used[role].update(dict.fromkeys(paths))
+        for path in paths:
+            self._used[role][path] = None
 
     def text(self, record: Record, role: str, within: Iterable[Cell] = ()) -> str | None:
         """Read the text in a role. Two columns that could both have it must agree."""
-        cells = self.find(record, role, within)
+        if not (cells := self.find(record, role, within)):
+            return None
         texts = {
             cell.path: _paragraphs(record, cell) for cell in cells[: 1 if role == "id" else None]
         }
@@ -94,13 +95,15 @@ class Columns:
 
 
 def only_one(record: Record, role: str, texts: Mapping[str, str | None]) -> str | None:
-    if len(set(texts.values())) > 1:
+    if len(texts) > 1 and len(set(texts.values())) > 1:
         both = " and ".join(map(repr, texts))
         raise record.fault(f"{both} could each be the {role}; choose with --{role}-column")
     return next(iter(texts.values()), None)
 
 
 def objects_in(record: Record) -> list[Cell]:
+    if dict not in map(type, record.fields.values()):
+        return []
     cells = (Cell(column, record.fields[fold(column)]) for column in record.columns)
     return [cell for cell in cells if isinstance(cell.value, dict)]
 
@@ -164,13 +167,25 @@ def _at(record: Record, path: str) -> Cell | None:
     return Cell(".".join([spelt[first], *steps]), value)
 
 
+def _tiers(role: str) -> tuple[tuple[str, ...], ...]:
+    return USUAL_NAMES[role], OTHER_NAMES[role]
+
+
+def _filled(record: Record, matches: _Matches) -> list[Cell]:
+    fields = record.fields
+    for columns in matches:
+        if cells := [Cell(name, fields[key]) for name, key in columns if not is_blank(fields[key])]:
+            return cells
+    return []
+
+
 @lru_cache(maxsize=1024)
 def _matching(
     columns: tuple[str, ...],
     tiers: tuple[tuple[str, ...], ...],
     taken: tuple[str, ...],
     by_plain_name: bool,
-) -> list[list[tuple[str, str]]]:
+) -> _Matches:
     """List, for each tier that has any, the columns and their keys. Exact names go first."""
     free = [column for column in columns if fold(column) not in taken]
     found = (

@@ -16,6 +16,7 @@ from cobeam.scheduler.files.records import Record, fold
 _LABEL = re.compile(r"[(\uff08]?([A-Za-z])(?: ?[)\uff09]\s*|[.:](?!\w\.)\s*|[\uff0e、]\s*)(?=\S)")
 _LISTED = re.compile(r"^ *\(?([A-Z])(?:[.:] +|\) *)(.+)$", re.M)
 _INLINE = re.compile(r"(?<![^\s,;:?.])(\(?)([A-Za-z])( ?\)|[.:](?= ))")
+_SECOND_LABEL = re.compile(r"[Bb] ?[).:]")
 _HEADING = re.compile(r"(?:\s(?:Answer )?(?:Options|Choices):)?\s*$", re.I)
 _ASKS_FOR_ANSWER = re.compile(r"\n(?:Answer|A):\s*$")
 # Columns like A, choice0, option_b, answerA, opa and ending2.
@@ -33,6 +34,9 @@ class Options:
     gold: str | None = None  # The letters of those that the options themselves mark as right.
 
 
+_NONE = Options()
+
+
 def read_options(record: Record, columns: Columns, within: Sequence[Cell] = ()) -> Options:
     """Read them from a column that holds them all, or from a column for each."""
     cells, marks = columns.find(record, "choices", within), list[Any]()
@@ -46,7 +50,7 @@ def read_options(record: Record, columns: Columns, within: Sequence[Cell] = ()) 
             cells, labels = [Cell(c, record.fields[fold(c)]) for c in series.values()], list(series)
         values = [cell.value for cell in cells]
     if not cells:
-        return Options()
+        return _NONE
     columns.use("choices", (cell.path for cell in cells))
     options = _checked(record, cells[0].path, values)
     right = (letter for letter, mark in zip(LETTERS, marks, strict=False) if _is_set(mark))
@@ -55,19 +59,23 @@ def read_options(record: Record, columns: Columns, within: Sequence[Cell] = ()) 
 
 def with_distractors(record: Record, columns: Columns, question: str, right: str) -> Options:
     """Make options of the right answer and the wrong ones. Their order follows from the texts."""
-    cells = [
-        Cell(c, record.fields[fold(c)]) for c in record.columns if _DISTRACTOR.fullmatch(fold(c))
-    ]
+    if not (cells := [Cell(c, record.fields[fold(c)]) for c in _distractors(record.columns)]):
+        return _NONE
     lists = [
         parsed(cell.value) if fold(cell.path).endswith("s") else [cell.value] for cell in cells
     ]
     wrong = [value for each in lists for value in (each if isinstance(each, list) else [each])]
     if all(map(is_blank, wrong)):
-        return Options()
+        return _NONE
     columns.use("choices", (cell.path for cell in cells))
     texts = _checked(record, cells[0].path, [right, *wrong]).texts
     order = _shuffled(texts, question)
     return Options(tuple(order), gold=LETTERS[order.index(texts[0])])
+
+
+@lru_cache(maxsize=1024)
+def _distractors(columns: tuple[str, ...]) -> list[str]:
+    return [column for column in columns if _DISTRACTOR.fullmatch(fold(column))]
 
 
 def _shuffled(texts: Sequence[Any], salt: str = "") -> list[Any]:
@@ -79,6 +87,8 @@ def _shuffled(texts: Sequence[Any], salt: str = "") -> list[Any]:
 
 def split_options(question: str, *, inline: bool) -> tuple[str, tuple[str, ...]]:
     """Give the stem and options of a question that ends in "(A) ...", on lines or `inline`."""
+    if not _SECOND_LABEL.search(question):
+        return question, ()
     text = _ASKS_FOR_ANSWER.sub("", question)
     lines = list(_LISTED.finditer(text))
     first = max((at for at, line in enumerate(lines) if line[1] == "A"), default=len(lines))
