@@ -8,6 +8,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from cobeam.reasoning.errors import InputError, OutageError, first_line
+from cobeam.storage.database import quote_password
 
 TASK_NAME = "cobeam.solve"
 BROKER_ERRORS = (OperationalError, RedisError)
@@ -20,7 +21,7 @@ class Broker:
 
     def __init__(self, url: str | None) -> None:
         if url is not None:
-            _check(url)
+            _check(url := quote_password(url))
         self.in_process = url is None
         self.app = Celery("cobeam", set_as_current=False)
         self.app.conf.update(

@@ -1,41 +1,59 @@
 """Opens a SQLite or PostgreSQL database, and brings its schema up to date."""
 
-import sqlite3
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from cobeam.migrations import schema
 from cobeam.reasoning.errors import InputError
+from cobeam.storage import sqlite
 
 DEFAULT_URL = "sqlite:///cobeam.db"
 
-_SQLITE_WAIT_SECONDS = 60
 _POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
 # A worker has more threads than connections. While the database hangs, those left over must wait.
 _ENGINE_OPTIONS = {"hide_parameters": True, "pool_timeout": None}
+_PASSWORD = re.compile(r"([\w+]+://[^:/]*:)(.*?)(@[^@/?]*(?:/[^@?]*)?(?:\?\w+=.*)?)", re.S)
 
 
 class Database:
-    def __init__(self, url: str, *, migrate: bool = True) -> None:
-        self.url = _parse(url)
-        self._engine = _sqlite(self.url) if self.is_sqlite else _postgresql(self.url)
-        self._writer = self._engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
-        if migrate and self.revision() != schema.newest_revision():
-            with self.write() as connection:
-                schema.upgrade(connection)
+    """A database that cannot or must not be brought up to date is read from a temporary stand-in.
+
+    That is a migrated copy of a read-only file or, unless `create` is set, an empty database.
+    """
+
+    def __init__(self, url: str, *, migrate: bool = True, create: bool = True) -> None:
+        self.url, self._opened = _parse(url), ExitStack()
+        is_file = self.url.get_backend_name() == "sqlite" and "uri" not in self.url.query
+        path = Path(str(self.url.database)).resolve() if is_file else None
+        self.is_absent = bool(path and not path.exists())
+        self._read_only = bool(path and sqlite.is_read_only(path))
+        if path and self._read_only:
+            self._use(sqlite.open_read_only(path))
+            if migrate and not (sqlite.can_read_in_place(path) and self._is_current()):
+                self._use_stand_in(copy_of=path)
+            return
+        self._use(_engine(self.url))
+        if migrate and not create and (self.is_absent or self.revision() is None):
+            self._use_stand_in()
+        elif migrate:
+            self._migrate()
 
     def __str__(self) -> str:
         """Where the database is, without credentials, which a URL's query can hold too."""
-        if self.is_sqlite:
+        if self.url.get_backend_name() == "sqlite":
             return str(self.url.database)
         return self.url.set(query={}).render_as_string(hide_password=True)
 
     @property
     def is_sqlite(self) -> bool:
-        return self.url.get_backend_name() == "sqlite"
+        return self._engine.dialect.name == "sqlite"
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -46,6 +64,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits unless its block raises."""
+        if self._read_only:
+            raise InputError(f"cannot write to {self}: the file or its folder is read-only")
         with self._writer.begin() as connection:
             if not self.is_sqlite:  # A worker that freezes here must not keep its locks for ever.
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
@@ -56,7 +76,29 @@ class Database:
             return schema.current_revision(connection)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._opened.close()
+
+    def _use(self, engine: Engine) -> None:
+        self._opened.callback(engine.dispose)
+        self._engine = engine
+        self._writer = engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
+
+    def _use_stand_in(self, copy_of: Path | None = None) -> None:
+        path = Path(self._opened.enter_context(TemporaryDirectory()), "stand-in.db")
+        if copy_of:
+            sqlite.copy(copy_of, path)
+        self._use(_engine(URL.create("sqlite", database=str(path))))
+        self._migrate()
+
+    def _is_current(self) -> bool:
+        return self.revision() == schema.newest_revision()
+
+    def _migrate(self) -> None:
+        if self.is_sqlite:
+            sqlite.use_write_ahead_log(self._engine)
+        if not self._is_current():
+            with self._writer.begin() as connection:
+                schema.upgrade(connection)
 
 
 def is_outage(error: DBAPIError) -> bool:
@@ -64,10 +106,16 @@ def is_outage(error: DBAPIError) -> bool:
     return isinstance(error, OperationalError) or error.connection_invalidated
 
 
+def quote_password(url: str) -> str:
+    """Escape a URL's password, lest what follows an @ in it be taken for the host, and shown."""
+    parts = _PASSWORD.fullmatch(url)
+    return parts[1] + quote(parts[2], "%", errors="replace") + parts[3] if parts else url
+
+
 def _parse(text: str) -> URL:
     expected = "the database must be a URL like sqlite:///runs.db or postgresql://user@host/name"
     try:
-        url = make_url(text)
+        url = make_url(quote_password(text))
     except (ArgumentError, ValueError):
         raise InputError(expected) from None
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
@@ -79,23 +127,8 @@ def _parse(text: str) -> URL:
     return url
 
 
-def _postgresql(url: URL) -> Engine:
+def _engine(url: URL) -> Engine:
+    if url.get_backend_name() == "sqlite":
+        return sqlite.open_engine(url, **_ENGINE_OPTIONS)
     patience = {key: value for key, value in _POSTGRESQL_PATIENCE.items() if key not in url.query}
     return create_engine(url, pool_pre_ping=True, connect_args=patience, **_ENGINE_OPTIONS)
-
-
-def _sqlite(url: URL) -> Engine:
-    options = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None}
-    engine = create_engine(url, connect_args=options, **_ENGINE_OPTIONS)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A writer takes the lock up front: SQLite does not wait when a reader tries to upgrade.
-        connection.exec_driver_sql(connection.get_execution_options().get("sqlite_begin", "BEGIN"))
-
-    return engine

@@ -16,6 +16,7 @@ _READING = {
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 }
+_STEPS_BETWEEN_SIGNALS = 100_000
 _ONE_SELECT = "cobeam sql is read-only and runs a single SELECT"
 
 
@@ -43,10 +44,17 @@ def _sqlite_cursor(connection: sqlite3.Connection) -> Iterator[Any]:
     connection.set_authorizer(
         lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
     )
+    # Python sees Ctrl-C only while it runs, and SQLite reports that as an interruption.
+    connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)
     try:
         with closing(connection.cursor()) as cursor:
             yield cursor
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
+        raise
     finally:
+        connection.set_progress_handler(None, 0)
         connection.set_authorizer(None)
 
 

@@ -20,6 +20,10 @@ ORDERS = {
     "exchanges": ("number",),
 }
 
+_IN_THE_DATASETS_ORDER = """
+    JOIN (SELECT r.name AS run, j.problem_id, j.id AS job_number
+          FROM jobs j JOIN runs r ON r.id = j.run_id) AS numbered USING (run, problem_id)"""
+
 _TYPES: dict[str, type] = {
     each.name: each.type.python_type
     for stored in Base.metadata.sorted_tables
@@ -41,9 +45,10 @@ class ViewRows:
         source = f"v_{self._name}"
         if self._name == "perplexities":
             source += " JOIN v_candidates USING (candidate_id)"
+        by_problem = [] if self._name == "models" else ["job_number"]
+        source += _IN_THE_DATASETS_ORDER * len(by_problem)
         typed = [column(c, Boolean if self.types[c] is bool else None) for c in self.columns]
         query: Select[*tuple[Any, ...]] = select(*typed).select_from(text(source))
-        by_problem = [] if self._name == "models" else ["problem_id"]
         query = query.where(column("run") == self._run).order_by(
             *map(column, (*by_problem, *ORDERS[self._name]))
         )

@@ -1,10 +1,14 @@
+import shutil
+import signal
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from datetime import datetime
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
+from threading import Timer, main_thread
 
 import pytest
 from alembic import command
@@ -116,3 +120,78 @@ def test_an_unreachable_database_is_explained_without_its_password(cobeam):
     (message,) = cobeam("status", "--db", url, expect=1).stderr.splitlines()
     assert "cannot use the database" in message
     assert "hunter2" not in message
+
+
+@pytest.mark.parametrize("password", ["hun@ter2", "hun@ter2/x", "@hun@ter2?", "hun%40ter2"])
+def test_a_password_with_an_at_sign_is_used_whole_and_never_shown(cobeam, postgresql_url, password):
+    url = postgresql_url.replace("cobeam@", f"cobeam:{password}@")
+    with closing(Database(url, migrate=False)) as database:
+        assert database.url.password == password.replace("%40", "@")
+    broker = f"--broker=redis://:{password}@127.0.0.1:{free_port()}/0"
+    printed = cobeam("doctor", "--db", url, broker, "--format=json", expect=1).output
+    assert "answers" in printed
+    assert "connecting to 127.0.0.1" in printed
+    assert "ter2" not in printed
+
+
+def test_a_new_file_is_opened_while_another_process_has_it_locked():
+    with closing(sqlite3.connect("new.db", isolation_level=None, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        Timer(0.5, other.rollback).start()
+        with closing(Database("sqlite:///new.db")) as database, database.read() as connection:
+            assert connection.scalar(text("PRAGMA journal_mode")) == "wal"
+
+
+@pytest.mark.parametrize(
+    "call", ["status", "runs", "results x", "show x 1", "sql x", "export x", "resume x", "verify x"]
+)
+def test_a_mistyped_database_is_not_created(cobeam, call):
+    assert "no database at typo.db" in cobeam.error(*call.split(), "--db=sqlite:///typo.db")
+    assert list(Path().iterdir()) == []
+
+
+def test_reading_leaves_no_trace_where_cobeam_has_stored_nothing(cobeam, postgresql_url):
+    assert cobeam.rows("runs") == cobeam.rows("runs", "--db", postgresql_url) == []
+    assert list(Path().iterdir()) == []
+    with closing(Database(postgresql_url, migrate=False)) as database:
+        assert database.revision() is None
+
+
+@pytest.mark.parametrize("state", ["closed", "in use", "copied without its index", "older"])
+def test_a_database_in_a_read_only_folder_is_read(cobeam, monkeypatch, state):
+    Path("kept").mkdir()
+    with closing(Database("sqlite:///cobeam.db", migrate=state != "older")) as database:
+        if state == "older":
+            with database.write() as connection:
+                command.upgrade(alembic_config(connection), "0003")
+        else:
+            create_run(database)
+        if state in ("closed", "older"):
+            database.close()
+        for file in Path().glob("cobeam.db*"):
+            if state == "in use" or not file.name.endswith("shm"):
+                shutil.copy(file, "kept")
+    before = {path: path.read_bytes() for path in Path("kept").iterdir()}
+    monkeypatch.setattr("os.access", lambda path, _: "kept" not in str(path))  # Root always may.
+    monkeypatch.setenv("COBEAM_DB", "sqlite:///kept/cobeam.db")
+    assert len(cobeam.sql("SELECT * FROM v_jobs")) == (0 if state == "older" else 3)
+    assert "read-only" in cobeam.error("cancel", "run")
+    assert set(Path("kept").iterdir()) == set(before)
+    assert Path("kept/cobeam.db").read_bytes() == before[Path("kept/cobeam.db")]
+
+
+def test_ctrl_c_ends_an_endless_query(cobeam, database, database_url):
+    endless = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x FROM n) SELECT count(*) FROM n"
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    Timer(1, signal.pthread_kill, [main_thread().ident, signal.SIGINT]).start()
+    assert "Aborted" in cobeam("sql", endless, "--db", database_url, expect=1).stderr
+
+
+@pytest.mark.parametrize("table", ["results", "perplexities"])
+def test_exported_rows_keep_the_datasets_order(cobeam, database_url, server, problems, table):
+    sizes = "--set=beam_width=1", "--set=candidates_per_round=2"
+    cobeam(
+        "run", problems, "--method=cbs", *server.models, *sizes, "--name=r", "--db", database_url
+    )
+    rows = cobeam.rows("export", "r", "--table", table, "--db", database_url)
+    assert [key for key, _ in groupby(row["problem_id"] for row in rows)] == [*map(str, range(12))]

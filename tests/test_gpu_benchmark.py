@@ -16,7 +16,7 @@ def benchmark(*parts, **environment):
 
 
 def test_the_engines_parts_need_none_of_the_services_libraries(tmp_path):
-    for library in ("celery", "pebble", "pydantic", "sqlalchemy"):
+    for library in ("celery", "pydantic", "sqlalchemy"):
         Path(f"{library}.py").write_text("raise ImportError")
     printed = benchmark("rounds", "traces", PYTHONPATH=str(tmp_path))
     assert printed.count("attention in tiles; deviation") == 5

@@ -1,15 +1,11 @@
 """Compares formulas with math-verify. This runs in a process of its own, which can be killed."""
 
-import logging
 import re
-import resource
-import signal
 from contextlib import suppress
 from typing import Any
 
 from cobeam.reasoning.answers.notation import as_latex
 
-_MEMORY_CAP = 4 * 2**30
 _TINY = 1e-3
 _TOLERANCE = 1e-6
 _OR = re.compile(r"\\(?:text|mbox)\{ *or *\}|\bor\b|\\lor\b|\\vee\b")
@@ -17,11 +13,9 @@ _AND = re.compile(r"\\(?:text|mbox)\{ *and *\}|\band\b|\\land\b|\\wedge\b")
 _INEQUALITY = re.compile(r"[<>]|\\[lg](?:eq?|t)(?![a-z])")
 
 
-def prepare() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.disable(logging.WARNING)  # math-verify warns that its own timeouts are off.
-    equivalent("1", "x")  # The slow first call should not count against a deadline.
-    resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
+def warm_up() -> None:
+    """Make the slow first comparison. A missing library fails here, and so gives no verdict."""
+    _equivalent(_parse("1"), _parse("x"))
 
 
 def equivalent(first: str, second: str) -> bool:

@@ -1,51 +1,28 @@
 """Decides whether two answers are equivalent, for votes and for grades."""
 
 import asyncio
-import multiprocessing
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from threading import Lock
-
-from pebble import ProcessExpired, ProcessPool
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.equivalence import plainly_equivalent
 from cobeam.reasoning.task import Equivalence, Verdict
-from cobeam.worker import algebra
+from cobeam.worker.algebra_process import AlgebraProcess
 
 
 class Grader:
     """Formulas go to another process, since evaluating one like 9^{9^{9^9}} never ends."""
 
     def __init__(self, deadline_seconds: float = 10) -> None:
-        self._deadline_seconds = deadline_seconds
-        self._pool: ProcessPool | None = None
-        self._lock = Lock()
-        self._verify = lru_cache(maxsize=2**14)(self._schedule)
-
-    def _strict(self, kind: Kind) -> Equivalence:
-        """It raises TimeoutError when it cannot tell."""
-
-        async def equivalent(first: str, second: str) -> bool:
-            if (plain := plainly_equivalent(first, second, kind)) is not None:
-                return plain
-            try:
-                # Shielded, as other jobs may be waiting for the same cached future.
-                return await asyncio.shield(asyncio.wrap_future(self._verify(first, second)))
-            except (ProcessExpired, MemoryError) as error:
-                raise TimeoutError from error
-
-        return equivalent
+        self._algebra = AlgebraProcess(deadline_seconds)
+        self._compare_formulas = lru_cache(maxsize=2**14)(self._algebra.compare)
+        self._thread = ThreadPoolExecutor(1, "grader")
 
     def lenient(self, kind: Kind) -> Equivalence:
         """For voting: answers that cannot be compared in time count as different."""
-        strict = self._strict(kind)
 
         async def equivalent(first: str, second: str) -> bool:
-            try:
-                return await strict(first, second)
-            except TimeoutError:
-                return False
+            return bool(await self._compare(first, second, kind))
 
         return equivalent
 
@@ -54,21 +31,13 @@ class Grader:
             return "ungraded"
         if answer is None:
             return "unparsed"
-        try:
-            return "correct" if await self._strict(kind)(gold, answer) else "wrong"
-        except TimeoutError:
-            return "timeout"
+        same = await self._compare(gold, answer, kind)
+        return "timeout" if same is None else "correct" if same else "wrong"
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.stop()
-            self._pool.join()
+        self._algebra.close()
 
-    def _schedule(self, first: str, second: str) -> Future[bool]:
-        with self._lock:
-            if self._pool is None:
-                context = multiprocessing.get_context("spawn")  # Forking a threaded process hangs.
-                self._pool = ProcessPool(1, initializer=algebra.prepare, context=context)
-        return self._pool.schedule(
-            algebra.equivalent, [first, second], timeout=self._deadline_seconds
-        )
+    async def _compare(self, first: str, second: str, kind: Kind) -> bool | None:
+        if (plain := plainly_equivalent(first, second, kind)) is not None:
+            return plain
+        return await asyncio.wrap_future(self._thread.submit(self._compare_formulas, first, second))

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import psutil
 import torch
 
 from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.devices import default_dtype, free_bytes, resolve_device
+from cobeam.worker.engine.memory import available_memory
 
 _WEIGHTS_SHARE = 0.9  # Of a card's free memory; the cache and activations need the rest.
 
@@ -44,7 +44,7 @@ def allowed_cards(device: str | None) -> list[int]:
 def free_memory(device: str | None) -> dict[str, int]:
     if cards := allowed_cards(device):
         return {f"cuda:{card}": free_bytes(card) for card in cards}
-    return {"cpu": psutil.virtual_memory().available}
+    return {"cpu": available_memory()}
 
 
 def choose_cards(size: int, free: Mapping[int, int]) -> list[int]:

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
 
-import psutil
 from huggingface_hub import try_to_load_from_cache
 
 from cobeam.scheduler.model_folders import model_folder, read_chunks
+from cobeam.worker.engine.memory import available_memory
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def reading_ahead(revisions: Mapping[str, str]) -> Iterator[None]:
     ended = Event()
 
     def read() -> None:
-        room = psutil.virtual_memory().available // 2
+        room = available_memory() // 2
         with suppress(OSError, ValueError):  # Loading reports it.
             for path in (path for model in revisions.items() for path in _weight_files(*model)):
                 for chunk in read_chunks(path):

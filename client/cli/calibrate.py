@@ -61,7 +61,7 @@ def calibrate(form: str, options: WorkerOptions, settings: dict[str, str], **spe
     problems like those that you will run, and not the same ones.
     """
     show_logs(everything=False)
-    executor = Executor(open_database(), broker_url(), options)
+    executor = Executor(open_database(create=True), broker_url(), options)
     sampling = RunSpec(method="self-consistency", settings={"traces": _TRACES, **settings}, **spec)
     plans = _plan_runs(sampling, executor.database)
     note(plans[0].dataset.describe())

@@ -68,17 +68,13 @@ def doctor(models: tuple[str, ...], form: str) -> None:
 @click.command()
 @connection_options
 def migrate() -> None:
-    """Create the database's schema or bring it up to date, as any other command would."""
-    database = open_database()
+    """Create the database's schema or bring it up to date, as `run` and `worker` would."""
+    database = open_database(create=True)
     note(f"{database} has schema {database.revision()}")
 
 
-def _is_absent(database: Database) -> bool:
-    return database.is_sqlite and not Path(str(database)).exists()
-
-
 def _database(database: Database) -> str:
-    if not _is_absent(database):
+    if not database.is_absent:
         with database.read() as connection:
             connection.exec_driver_sql("SELECT 1")
     if not database.is_sqlite:
@@ -92,10 +88,10 @@ def _database(database: Database) -> str:
 
 
 def _schema(database: Database) -> str:
-    found = None if _is_absent(database) else database.revision()
+    found = None if database.is_absent else database.revision()
     if found == newest_revision():
         return f"{found}, the current one"
-    return f"{found or 'none yet'}; the next command will make it {newest_revision()}"
+    return f"{found or 'none yet'}; the next run will make it {newest_revision()}"
 
 
 def _broker() -> str:
@@ -116,7 +112,7 @@ def _devices() -> str:
 
 
 def _waiting_models(database: Database) -> Iterator[_Wanted]:
-    if _is_absent(database) or database.revision() != newest_revision():
+    if database.is_absent or database.revision() != newest_revision():
         return
     with database.read() as connection:
         for run_id in {run.queue: run.id for run in runs_with_waiting_jobs(connection)}.values():

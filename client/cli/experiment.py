@@ -56,7 +56,7 @@ def list_runs(experiment: Experiment, form: str) -> None:
 
 def run_experiment(experiment: Experiment, options: WorkerOptions, form: str) -> None:
     """In waves, since a run may need the traces or the accuracy of another."""
-    executor = Executor(open_database(), broker_url(), options)
+    executor = Executor(open_database(create=True), broker_url(), options)
     way_back = f"run the same command, or `cobeam run {shlex.quote(str(experiment.document.path))}`"
     ids: dict[str, int] = {}
     with Catalogue() as catalogue:
@@ -82,7 +82,7 @@ def run_experiment(experiment: Experiment, options: WorkerOptions, form: str) ->
 
 
 def submit_experiment(experiment: Experiment, form: str) -> None:
-    executor = Executor(open_database(), broker_url(), WorkerOptions())
+    executor = Executor(open_database(create=True), broker_url(), WorkerOptions())
     with Catalogue() as catalogue:
         schedule = Schedule(experiment, executor.database, catalogue)
         schedule.check()

@@ -94,9 +94,13 @@ seed_option = click.option(
 )
 
 
-def open_database(*, migrate: bool = True) -> Database:
-    database = Database(_connection("db") or DEFAULT_URL, migrate=migrate)
+def open_database(*, migrate: bool = True, create: bool = False) -> Database:
+    """Open the database that the options name. Only a command that adds runs may `create` it."""
+    named = _connection("db")
+    database = Database(named or DEFAULT_URL, migrate=migrate, create=create)
     click.get_current_context().call_on_close(database.close)
+    if named and database.is_absent and migrate and not create:
+        raise InputError(f"there is no database at {database}")
     return database
 
 

@@ -74,7 +74,7 @@ def run(form: str, dry_run: bool, only: Sequence[str], options: WorkerOptions, *
     show_logs(everything=False)
     if experiment := _experiment(spec, dry_run, only):
         return list_runs(experiment, form) if dry_run else run_experiment(experiment, options, form)
-    executor = Executor(open_database(), broker_url(), options)
+    executor = Executor(open_database(create=True), broker_url(), options)
     plan = plan_run(RunSpec(**spec), executor.database)
     run_id = executor.submit(plan, to_work_now=True)
     note(plan.dataset.describe())
@@ -89,7 +89,7 @@ def submit(form: str, dry_run: bool, only: Sequence[str], **spec: Any) -> None:
     show_logs(everything=False)
     if experiment := _experiment(spec, dry_run, only):
         return list_runs(experiment, form) if dry_run else submit_experiment(experiment, form)
-    executor = Executor(open_database(), broker_url(), WorkerOptions())
+    executor = Executor(open_database(create=True), broker_url(), WorkerOptions())
     plan = plan_run(RunSpec(**spec), executor.database)
     run_id = executor.submit(plan)
     note(plan.dataset.describe())

@@ -30,7 +30,7 @@ def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
     FILE is JSON Lines, gzipped if it ends in .gz. Each line has `question` and `traces`, and may
     have `id`, `answer` and `kind`. Each trace has `text`, and may have `model` and `correct`.
     """
-    database = open_database()
+    database = open_database(create=True)
     run_id = import_traces(database, file, name, layout)
     print_status(database, {name: run_id}, form)
     note(

@@ -94,7 +94,7 @@ def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
     from cobeam.worker.service import Worker
 
     show_logs(everything=True)
-    database = open_database()
+    database = open_database(create=True)
     options = replace(options, models=dict(map(split_placement, models)))
     service = Worker(database, Broker(broker_url()), options)
     try:

@@ -65,9 +65,10 @@ def default_cache_bytes(device: torch.device) -> int:
     """A share of what is free now that the weights are loaded; the rest is for activations."""
     if device.type == "cuda":
         return int(0.7 * free_bytes(device.index))
-    import psutil  # On a GPU, the engine needs no more than torch and transformers.
+    # On a GPU, the engine needs no more than torch and transformers.
+    from cobeam.worker.engine.memory import available_memory
 
-    return int(0.4 * psutil.virtual_memory().available)
+    return int(0.4 * available_memory())
 
 
 def free_bytes(card: int) -> int:
