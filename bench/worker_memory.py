@@ -1,4 +1,4 @@
-"""A worker's memory over 2,000 searches, on the real engine with two tiny random models."""
+"""A worker's memory over 20,000 searches, on the real engine with two tiny random models."""
 
 import subprocess
 from contextlib import closing
@@ -11,7 +11,7 @@ from bench.reading import problems
 from cobeam.storage.database import Database
 from tests import faults, servers, tiny
 
-JOBS = 2000
+JOBS = 20_000
 SIZES = ("beam_width=2", "candidates_per_round=4", "max_steps=2", "max_step_tokens=4")
 
 
@@ -24,10 +24,10 @@ def main():
         closing(Database("sqlite:///cobeam.db")) as database,
         servers.process("worker", stderr=subprocess.DEVNULL) as worker,
     ):
-        for share in (0.1, 0.25, 0.5, 0.75, 0.99):
+        for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.99):
             faults.wait_for_share(database, share, JOBS)
             resident = psutil.Process(worker.pid).memory_info().rss
-            print(f"after {share * JOBS:,.0f} jobs: {resident / 1e6:.0f} MB")
+            print(f"after {share * JOBS:,.0f} jobs: {resident / 1e6:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pandas as pd
 from cobeam.analysis.comparison import compare, pair_up
 from cobeam.analysis.frames import arrow_batches
 from cobeam.execution import Executor
-from cobeam.reasoning.errors import InputError, OutageError
+from cobeam.reasoning.errors import EngineError, InputError, OutageError
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import DEFAULT_URL, Database
@@ -23,7 +23,7 @@ from cobeam.storage.user_sql import read_only_query
 from cobeam.storage.view_rows import ViewRows
 from cobeam.worker.options import WorkerOptions
 
-__all__ = ["Client", "InputError", "OutageError"]
+__all__ = ["Client", "EngineError", "InputError", "OutageError"]
 
 Trail = Literal["candidates", "perplexities", "quotas", "traces", "judgements", "exchanges"]
 

@@ -11,7 +11,6 @@ from sqlalchemy.exc import OperationalError
 from cobeam.scheduler.planning import Plan
 from cobeam.scheduler.submission import find_same_run, store_run
 from cobeam.storage.database import Database
-from cobeam.storage.progress import run_progress
 from cobeam.worker.options import WorkerOptions
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Executor:
             from cobeam.scheduler.broker import Broker
 
             Broker(self._broker_url).check()
-        elif to_work_now and not self._is_done(plan):
+        elif to_work_now and self._is_new(plan):
             self._worker.shelf.load(plan.run.ensemble)
         return store_run(self.database, plan)
 
@@ -53,7 +52,6 @@ class Executor:
 
         return Worker(self.database, Broker(None), self._options)
 
-    def _is_done(self, plan: Plan) -> bool:
+    def _is_new(self, plan: Plan) -> bool:
         with self.database.read() as connection:
-            earlier = find_same_run(connection, plan.run)
-            return earlier is not None and run_progress(connection, earlier).state == "done"
+            return find_same_run(connection, plan) is None

@@ -45,6 +45,15 @@ KNOWN_MARKS = (
     ThinkingMarks("<|START_THINKING|>", "<|END_THINKING|>"),  # Command A
 )
 
+TAG = re.compile(r"<[^<>\s]{1,40}>|\[[^\[\]\s]{1,40}\]|◁[^◁▷\s]{1,40}▷")
+_ANY_OPENING = re.compile(
+    "|".join(
+        f"(?P<m{number}>{marks.opening_pattern or re.escape(marks.opening)})"
+        for number, marks in enumerate(KNOWN_MARKS)
+        if TAG.match(marks.opening)
+    )
+)
+
 # What a chat template makes of this turn shows its marks. Templates differ in the reasoning's key.
 _THOUGHT, _REPLY = "SampleThought", "SampleReply"
 SAMPLE_TURN = [
@@ -53,7 +62,6 @@ SAMPLE_TURN = [
     | dict.fromkeys(("reasoning", "reasoning_content", "thinking"), _THOUGHT),
 ]
 
-_TAG = re.compile(r"<[^<>\s]{1,40}>|\[[^\[\]\s]{1,40}\]|◁[^◁▷\s]{1,40}▷")
 _WIDE_BAR = "\N{FULLWIDTH VERTICAL LINE}"
 _END_OF_TURN = re.compile(
     r"<\|(?:im_end|eot|eot_id|eom_id|endoftext|end_of_text|end_of_turn|END_OF_TURN_TOKEN|return"
@@ -79,9 +87,21 @@ def reply_of(output: str, own: ThinkingMarks | None = None) -> str:
     return "" if unfinished else _OTHER_TOKEN.sub("\n", reply.replace("\r\n", "\n"))
 
 
+def blank_reasoning(text: str) -> str:
+    """Overwrite the reasoning sections with NUL, so that a search finds only what is outside."""
+    parts, done = [], 0
+    while found := _ANY_OPENING.search(text, done):
+        marks = KNOWN_MARKS[int(str(found.lastgroup)[1:])]
+        closing = re.compile(marks.closing_pattern or re.escape(marks.closing))
+        end = closed.end() if (closed := closing.search(text, found.end())) else len(text)
+        parts += [text[done : found.start()], "\0" * (end - found.start())]
+        done = end
+    return "".join(parts) + text[done:]
+
+
 def opening_at_end(prompt: str, own: ThinkingMarks | None = None) -> str:
     """Find the mark with which a chat template opens the reasoning, so that a trace lacks it."""
-    openings = (marks.opening for marks in _with_known(own) if _TAG.match(marks.opening))
+    openings = (marks.opening for marks in _with_known(own) if TAG.match(marks.opening))
     return next(filter(prompt.rstrip().endswith, openings), "")
 
 
@@ -106,7 +126,7 @@ def own_thinking_marks(
     between = after.partition(_REPLY)[0] if before else ""
     opening, closing = field.get("open"), field.get("close")
     if not (isinstance(opening, str) and isinstance(closing, str)):
-        opening, closing = "".join(_TAG.findall(before)[-1:]), between
+        opening, closing = "".join(TAG.findall(before)[-1:]), between
     is_known = any(marks.last_closing(closing) for marks in KNOWN_MARKS)
     if is_known or not (opening.strip() and closing.strip()):
         return None
@@ -116,7 +136,7 @@ def own_thinking_marks(
 def end_of_turn(sample: str) -> str | None:
     """Find the tag that ends the reply in a rendered `SAMPLE_TURN`, and not its reasoning too."""
     before, found, after = sample.rpartition(_REPLY)
-    tag = _TAG.match(after.lstrip()) if found else None
+    tag = TAG.match(after.lstrip()) if found else None
     return tag[0] if tag and tag[0] not in before.partition(_THOUGHT)[2] else None
 
 

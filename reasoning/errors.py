@@ -12,6 +12,10 @@ class OutageError(Exception):
     """Something that the work needs cannot be reached; the same call may work later."""
 
 
+class EngineError(Exception):
+    """A device has failed or hangs. Only a new process is sure to get it back."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the likely fix."""
     names = list(known)

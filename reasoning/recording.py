@@ -1,7 +1,7 @@
 """A problem's stored traces, for replay."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cobeam.reasoning.trail import Trace
@@ -14,6 +14,17 @@ Splitter = Callable[[str], list[str]]
 class Recording:
     traces: Sequence[Trace]
     split: Splitter
+
+    def pieces(self, trace: Trace) -> Iterator[str]:
+        """Give the text of each of a trace's tokens."""
+        return iter(self.split(trace.text))
+
+    def opening(self, trace: Trace, length: int) -> str:
+        """Give the text of a trace's first tokens."""
+        pieces = self.split(trace.text)
+        # What a model wrote after the line with its answer is counted, but not stored.
+        line_end = "\n" * (trace.finished and len(pieces) < length < trace.tokens)
+        return "".join(pieces[:length]) + line_end
 
 
 def split_words(text: str) -> list[str]:

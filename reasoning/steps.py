@@ -1,9 +1,11 @@
 """Where a step ends, and where a whole solution does."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from cobeam.reasoning.chat_marks import blank_reasoning
 from cobeam.reasoning.models import Completion
 
 STEP_MARKER = "Step"
@@ -31,14 +33,29 @@ def step_stops(question_marker: str) -> tuple[str, ...]:
     return (f"\n{STEP_MARKER}", *solution_stops(question_marker))
 
 
+def cut_at_stop(text: str, stops: Sequence[str], question_marker: str, before: str) -> str | None:
+    """Cut a sample's text after its first stop string; None if it has none.
+
+    A next question does not count inside reasoning, which `before` may have opened.
+    """
+    ends = []
+    for stop in (stop for stop in stops if stop in text):
+        waits = stop in solution_stops(question_marker)
+        searched = blank_reasoning(before + text)[len(before) :] if waits else text
+        ends += [searched.index(stop) + len(stop)] if stop in searched else []
+    return text[: min(ends)] if ends else None
+
+
 def cut_solution(sample: Completion, question_marker: str, before: str = "") -> Passage:
     """Cut a sample after its final answer or before an invented next question.
 
-    `before` is the solution so far, whose last line the sample may be completing.
+    `before` is the solution so far, whose last line the sample may be completing. Inside a
+    model's reasoning, neither ends anything.
     """
     text = before + sample.text
-    ends = [line.end()] if (line := _ANSWER_LINE.search(text)) else []
-    if question_marker and (at := f"\n{text}".find(f"\n{question_marker}")) >= 0:
+    reply = blank_reasoning(text)
+    ends = [line.end()] if (line := _ANSWER_LINE.search(reply)) else []
+    if question_marker and (at := f"\n{reply}".find(f"\n{question_marker}")) >= 0:
         ends.append(at)
     if ends or sample.ending == "eos":
         # Without its trailing whitespace, the same last step is one candidate however it ended.
@@ -52,7 +69,7 @@ def cut_step(sample: Completion, question_marker: str, before: str) -> Passage:
     if not (boundary := _NEXT_STEP.search(solution.text)):
         return solution
     text = solution.text[: boundary.start()] + ("\n" if boundary["inline"] else "")
-    finished = bool(_ANSWER_LINE.search(before + text))
+    finished = bool(_ANSWER_LINE.search(blank_reasoning(before + text)))
     return Passage(text.rstrip() if finished else text, finished)
 
 

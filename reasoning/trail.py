@@ -75,6 +75,7 @@ class Trace:
     answer: str | None
     stopped: bool = False  # Halted by the method, rather than ended or cut off by a limit.
     confidences: Sequence[float] = ()
+    token_ids: Sequence[int] = ()  # As they were sampled, with any that `text` has been cut before.
 
 
 @dataclass(frozen=True)

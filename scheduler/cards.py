@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from cobeam.reasoning.chat_marks import ThinkingMarks, own_thinking_marks, sample_turn
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
+from cobeam.scheduler.model_folders import model_folder
 from cobeam.scheduler.servers import Patience, connect, is_served
 from cobeam.scheduler.servers.link import ServerError
+from cobeam.storage.runs import Member, Part
 
 TRAINED_ON = "cobeam_trained_on"  # In a trained judge's config: the keys of its questions.
 
@@ -25,6 +27,10 @@ class Card:
     labels: int = 0
     trained_on: Collection[str] = ()
     thinking_marks: ThinkingMarks | None = None  # If they are not among the known ones.
+
+    def as_member(self, role: Part = "generator") -> Member:
+        folder = model_folder(self.name)
+        return Member(self.name, self.revision, role, str(folder.resolve()) if folder else None)
 
 
 @contextmanager

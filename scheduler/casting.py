@@ -1,6 +1,7 @@
 """Checks that each model of a run can play its role, and words the prompts for it."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable, Sequence
 
@@ -12,11 +13,14 @@ from cobeam.reasoning.rewards import LABELS
 from cobeam.reasoning.settings import Role, Settings, StepSettings
 from cobeam.scheduler.cards import Card
 from cobeam.scheduler.checkpoints import ModelKind
-from cobeam.storage.runs import Problem
+from cobeam.storage.runs import JUDGE_FORMAT, Problem
+
+log = logging.getLogger(__name__)
 
 _SHEPHERD_TAG, _QWEN_TAG = " ки", "<extra_0>"
 _MOST_OPENING_TOKENS = 8
 _MOST_BYTES_PER_TOKEN = 128
+_MOST_NAMED = 10
 
 
 def in_chat_format(model: Card, message: str) -> str:
@@ -48,7 +52,9 @@ def _brief_judge(judge: Card, source: str) -> dict[str, str]:
         return {}
     check_scorer(judge)
     template = load_template(source, PLACEHOLDERS)
-    return {"judge_template": judge.chat(template.rstrip(), {"enable_thinking": False}) or template}
+    if chat := judge.chat(template.rstrip(), {"enable_thinking": False}):
+        return {"judge_template": chat, JUDGE_FORMAT: "chat"}
+    return {"judge_template": template}
 
 
 def _brief_reward_model(model: Card, *, for_steps: bool) -> dict[str, str]:
@@ -85,23 +91,33 @@ def check_scorer(model: Card) -> None:
 def check_generator(
     model: Card, render: Callable[[Problem], str], problems: Sequence[Problem]
 ) -> None:
-    """Every prompt must leave the model room to answer."""
+    """Name the problems whose prompts leave the model no room, and refuse a run of only those."""
     check_kind(model, "causal language model")
-    if model.count_tokens is None:
+    lengths = {p.problem_id: length for p in problems if (length := _overlength(model, render(p)))}
+    if not lengths:
         return
-    for problem in problems:
-        text = render(problem)
-        size = len(text.encode())
-        if size + _MOST_OPENING_TOKENS < model.context:  # A token is at least a byte.
-            continue
-        hopeless = size > _MOST_BYTES_PER_TOKEN * model.context
-        tokens = None if hopeless else model.count_tokens(text)
-        if tokens is None or tokens >= model.context:
-            length = f"{tokens} tokens" if tokens else f"{size} bytes"
-            raise InputError(
-                f"the prompt of problem {problem.problem_id} is too long: {length}, "
-                f"and the context of {model.name} is {model.context} tokens"
-            )
+    first, *others = lengths
+    cause = (
+        f"the prompt of problem {first} is too long: {lengths[first]}, "
+        f"and the context of {model.name} is {model.context} tokens"
+    )
+    if len(lengths) == len(problems):
+        raise InputError(cause)
+    named = ", ".join(others[:_MOST_NAMED]) + ", …" * (len(others) > _MOST_NAMED)
+    more = f", as will {len(others):,} more ({named})" * bool(others)
+    log.warning("%s. It will fail%s; the rest will run", cause, more)
+
+
+def _overlength(model: Card, text: str) -> str | None:
+    """Give the length of a text that fills the model's context."""
+    size = len(text.encode())
+    # A token is at least a byte.
+    if model.count_tokens is None or size + _MOST_OPENING_TOKENS < model.context:
+        return None
+    if size > _MOST_BYTES_PER_TOKEN * model.context:
+        return f"{size} bytes"
+    tokens = model.count_tokens(text)
+    return f"{tokens} tokens" if tokens >= model.context else None
 
 
 def question_key(question: str) -> str:

@@ -35,7 +35,14 @@ class Checkpoint:
 
     @property
     def context(self) -> int:
-        return getattr(self.config.get_text_config(), "max_position_embeddings", 0) or sys.maxsize
+        """Its positions, which RoPE scaling extends unless the config has counted that in."""
+        config = self.config.get_text_config()
+        positions = getattr(config, "max_position_embeddings", 0) or sys.maxsize
+        rope = getattr(config, "rope_parameters", None) or {}
+        if rope.get("rope_type") not in ("yarn", "linear", "dynamic"):
+            return positions
+        unscaled = rope.get("original_max_position_embeddings") or positions
+        return max(positions, int(unscaled * (rope.get("factor") or 1)))
 
     @property
     def kind(self) -> ModelKind:
@@ -70,6 +77,8 @@ def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = F
         found = folder_revision(folder)
         if revision not in (None, found):
             raise InputError(f"the files of model {name} have changed since the run was submitted")
+    elif revision and revision.startswith("sha256:"):
+        raise InputError(f"the folder of model {name} is not on this machine")
     else:
         source["revision"] = found = revision or _hub_revision(name)
 

@@ -34,6 +34,11 @@ def model_folder(name: str) -> Path | None:
     return Path(folder) if os.path.isdir(folder) else None  # noqa: PTH112
 
 
+def locate(name: str, path: str | None) -> str:
+    """Give the folder in which a model was submitted or, on a machine that lacks it, its name."""
+    return path if path and model_folder(path) else name
+
+
 def start_hashing(names: Iterable[str]) -> None:
     """Begin on the folders among these models, so that none waits for another."""
     for folder in filter(None, map(model_folder, names)):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -38,6 +38,7 @@ class Plan:
     run: RunRecord
     problems: Sequence[Problem]
     dataset: Dataset
+    given: Collection[str] = ()  # The settings that the user chose.
 
 
 def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = None) -> Plan:
@@ -78,7 +79,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         source_id=source.run_id if source else None,
         length_unit="words" if source and not (writers and has_tokenizer(writers[0])) else "tokens",
     )
-    return Plan(run, problems, dataset)
+    return Plan(run, problems, dataset, list(spec.settings))
 
 
 def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
@@ -179,18 +180,19 @@ def _cast_writers(
     """The models whose traces these are, and their prompts. A replay loads one only to ask it."""
     asked = _asks_writer(settings)
     if source and (writer := source.run.writer):
-        return [replace(writer, role="generator" if asked else "tokenizer")], Prompts.of(source.run)
+        again = replace(writer, role="generator" if asked else "tokenizer", dtype=None)
+        return [again], Prompts.of(source.run)
     prompts = Prompts.load(settings, dataset, problems, chosen="prompt" in spec.settings)
     members, scorers = [], settings.scorers_among(spec.models)
     for model in map(catalogue.card, spec.models):
         if source and not asked:
-            return [Member(model.name, model.revision, "tokenizer")], Prompts.of(source.run)
+            return [model.as_member("tokenizer")], Prompts.of(source.run)
         if _is_chat(settings):  # Only a single model can chat.
             prompts = prompts.in_chat_format(model)
         if model.name in scorers:
             casting.check_scorer(model)
         casting.check_generator(model, prompts.render, problems)
-        members.append(Member(model.name, model.revision))
+        members.append(model.as_member())
     return members, Prompts.of(source.run) if source and not members else prompts
 
 
@@ -206,7 +208,7 @@ def cast_roles(
     for role, name in settings.roles.items():
         model = catalogue.card(name)
         templates |= casting.brief(model, role, settings)
-        members.append(Member(name, model.revision, role))
+        members.append(model.as_member(role))
         if model.trained_on and (seen := len(problems) - len(casting.unseen_by(model, problems))):
             log.warning(
                 "the judge was trained on %d of these problems; --unseen-by skips them", seen

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.methods import Method
+from cobeam.reasoning.methods import Method, stops_early
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.servers import is_served
 from cobeam.storage import runs
+from cobeam.storage.progress import run_progress
 from cobeam.storage.traces import Stock, take_stock
 
 DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
@@ -52,9 +53,20 @@ def open_source(connection: Connection, name: str) -> Source:
     if run.source_id is not None:
         origin = runs.load_run(connection, run.source_id).name
         raise InputError(f"run {name!r} is itself a replay; use its source, {origin!r}")
-    if stock is None or stock.stopped:
-        cause = "no traces" if stock is None else "traces that were stopped early"
-        raise InputError(f"run {name!r} has {cause}; use a self-consistency run or an import")
+    progress = run_progress(connection, run_id)
+    if unfinished := progress.left + progress.cancelled:
+        raise InputError(
+            f"run {name!r} has {unfinished:,} problems to go, and those that end first are no fair "
+            "sample; `cobeam resume` it first"
+        )
+    instead = "use a self-consistency run or an import"
+    if stock is None:
+        raise InputError(f"run {name!r} has no traces; {instead}")
+    planned = progress.done * run.settings.get("traces", 0) if run.writer else 0
+    if stock.stopped or stock.traces < planned or stops_early(run.method):
+        raise InputError(f"run {name!r} stopped early, so its traces are no fair sample; {instead}")
+    if len(run.generators) > 1:
+        raise InputError(f"run {name!r} has traces of several models; {instead}")
 
     defaults: dict[str, object] = {"traces": stock.most_traces}
     if run.writer:

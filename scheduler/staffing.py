@@ -16,10 +16,9 @@ def why_unserved(run_id: int, ensemble: Ensemble, live: Sequence[LiveWorker]) ->
     """None if some live worker can serve the run."""
     willing = [w for w in live if w.only_runs is None or run_id in w.only_runs]
     able = [worker for worker in willing if holds_models(worker.holds, ensemble)]
-    if any(ensemble.queue not in worker.refusals for worker in able):
-        return None
-    if able:
-        return str(able[0].refusals[ensemble.queue])
+    causes = [w.refusals.get(ensemble.queue) or w.refusals.get(str(run_id)) for w in able]
+    if causes:
+        return causes[0] if all(causes) else None
     if willing:
         return f"none holds {' and '.join(ensemble.revisions)}"
     return "start one with `cobeam worker`, or use `cobeam resume`"

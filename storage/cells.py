@@ -64,6 +64,7 @@ def measure_cells(connection: Connection, experiment: str, measure: str) -> list
                 "seeds": len(values),
                 "complete": all(run["done"] == run["problems"] for run in runs),
                 "upper_bound": runs[0]["upper_bound"],
+                "replayed": runs[0]["replayed"],
                 "models": runs[0]["models"],
             }
         )

@@ -41,10 +41,17 @@ def waiting_ids(connection: Connection, run_id: int, limit: int) -> list[int]:
 
 
 def claim(
-    connection: Connection, job_id: int, queue: str, worker: str, lease_seconds: float
+    connection: Connection,
+    job_id: int,
+    queue: str,
+    worker: str,
+    lease_seconds: float,
+    refused_runs: Collection[int] = (),
 ) -> Claim | None:
     """Take a waiting job of that queue. A message that is stale or doubled claims nothing."""
     in_queue = exists().where(Run.id == Job.run_id, Run.queue == queue)
+    if refused_runs:
+        in_queue = in_queue.where(Run.id.not_in(refused_runs))
     row = connection.execute(
         update(Job)
         .where(Job.id == job_id, Job.state == State.WAITING, in_queue)
@@ -95,8 +102,23 @@ def fail(connection: Connection, held: Claim, error: str) -> None:
     )
 
 
-def hand_back(connection: Connection, held: Claim) -> None:
-    connection.execute(_if_held(held).values(state=State.WAITING))
+def hand_back(connection: Connection, held: Claim, cause: str | None = None) -> None:
+    """Let the job wait again, with no error counted against it."""
+    connection.execute(_if_held(held).values(state=State.WAITING, error=cause or Job.error))
+
+
+def last_setback(connection: Connection, run_id: int) -> str | None:
+    """Say why one of the run's waiting jobs was given back, if any was."""
+    waiting = Job.state == State.WAITING, Job.run_id == run_id, Job.error.is_not(None)
+    return connection.scalar(select(Job.error).where(*waiting).order_by(Job.id).limit(1))
+
+
+def other_problems(connection: Connection, held: Claim, most: int) -> list[Problem]:
+    """Choose problems of the same run that should succeed: one that has, or else a few untried."""
+    others = select(*PROBLEM_COLUMNS).where(Job.run_id == held.run_id, Job.id != held.job_id)
+    done = others.where(Job.state == State.DONE).limit(1)
+    untried = others.order_by(Job.errors, Job.attempt, Job.id.desc()).limit(most)
+    return [Problem(*row) for row in connection.execute(done).all() or connection.execute(untried)]
 
 
 def hand_back_all(connection: Connection, worker: str) -> None:
@@ -136,7 +158,8 @@ def resume(connection: Connection, run_id: int) -> int:
 
 
 def retry(connection: Connection, run_id: int) -> int:
-    afresh = _of_run(run_id, State.FAILED).values(state=State.WAITING, errors=0, crashes=0)
+    clean = {"errors": 0, "error": None, "crashes": 0, "lost_leases": 0}
+    afresh = _of_run(run_id, State.FAILED).values(state=State.WAITING, **clean)
     return connection.execute(afresh).rowcount
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, Update, delete, exists, insert, select, update
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
@@ -20,8 +20,11 @@ from cobeam.storage.tables import Job, KindTemplate, Placement, Run, RunModel, S
 PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
 
 THINKING_MARKS = ("thinking_opening", "thinking_closing")  # Among a run's templates.
+JUDGE_FORMAT = "judge_format"  # So is this: "chat", if the judge's template is in its chat format.
 
 _ROWS_PER_INSERT = 2000
+
+Part = Literal["generator", "tokenizer"] | Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +48,14 @@ class Ensemble:
     revisions: Mapping[str, str]  # By model name.
     device: str | None
     dtype: str | None
+    paths: Mapping[str, str] = field(default_factory=dict)
+    settled_dtypes: Mapping[str, str] = field(default_factory=dict)  # If the user named none.
 
     @property
     def queue(self) -> str:
         """Runs on the same models share a queue, so a worker goes on without reloading."""
-        key = json.dumps([self.revisions, self.device, self.dtype], sort_keys=True)
+        more = filter(None, [self.paths, self.settled_dtypes])
+        key = json.dumps([self.revisions, self.device, self.dtype, *more], sort_keys=True)
         return f"cobeam.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
 
@@ -59,7 +65,10 @@ class Member:
 
     name: str
     revision: str
-    role: Literal["generator", "tokenizer"] | Role = "generator"
+    role: Part = "generator"
+    path: str | None = field(default=None, compare=False, repr=False)
+    dtype: str | None = field(default=None, compare=False, repr=False)
+    identity: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -107,8 +116,14 @@ class RunRecord:
 
     @property
     def ensemble(self) -> Ensemble:
-        loaded = {m.name: m.revision for m in self.members if m.role != "tokenizer"}
-        return Ensemble(loaded, self.device, self.dtype)
+        loaded = [member for member in self.members if member.role != "tokenizer"]
+        return Ensemble(
+            {member.name: member.revision for member in loaded},
+            self.device,
+            self.dtype,
+            {member.name: member.path for member in loaded if member.path},
+            {member.name: member.dtype for member in loaded if member.dtype},
+        )
 
 
 _OWN_COLUMNS = [
@@ -140,7 +155,10 @@ def create_run(connection: Connection, run: RunRecord, problems: Sequence[Proble
 def load_run(connection: Connection, run_id: int) -> RunRecord:
     row = connection.execute(select(Run).where(Run.id == run_id)).one()
     models = select(RunModel).where(RunModel.run_id == run_id).order_by(RunModel.position)
-    members = [Member(m.name, m.revision, m.role) for m in connection.execute(models)]
+    members = [
+        Member(m.name, m.revision, m.role, m.path, m.dtype, m.identity)
+        for m in connection.execute(models)
+    ]
     kinds = connection.execute(select(KindTemplate).where(KindTemplate.run_id == run_id))
     own = {column: getattr(row, column) for column in _OWN_COLUMNS}
     return RunRecord(**own, members=members, kind_templates={k.kind: k.template for k in kinds})
@@ -199,6 +217,36 @@ def record_placements(
     )
     for placement in placements:
         connection.execute(insert(Placement).values(run_id=run_id, worker=worker, **placement))
+
+
+def settle_dtypes(connection: Connection, run_id: int, offered: Mapping[str, str]) -> None:
+    """Fix the dtype of each model that has none, and move the run to the queue for those.
+
+    A run from before this was recorded keeps the dtype in which it has been worked on.
+    """
+    connection.execute(select(Run.id).where(Run.id == run_id).with_for_update(key_share=True))
+    for name, dtype in offered.items():
+        used = select(Placement.dtype).where(Placement.run_id == run_id, Placement.model == name)
+        connection.execute(
+            _of_model(run_id, name)
+            .where(RunModel.dtype.is_(None))
+            .values(dtype=connection.scalar(used.limit(1)) or dtype)
+        )
+    if connection.scalar(select(exists().where(Run.id == run_id))):
+        queue = load_run(connection, run_id).ensemble.queue
+        connection.execute(update(Run).where(Run.id == run_id).values(queue=queue))
+
+
+def settle_identity(
+    connection: Connection, run_id: int, name: str, identity: Mapping[str, Any]
+) -> None:
+    """Record what a server holds, unless another worker was first."""
+    unknown_so_far = _of_model(run_id, name).where(RunModel.identity.is_(None))
+    connection.execute(unknown_so_far.values(identity=identity))
+
+
+def _of_model(run_id: int, name: str) -> Update:
+    return update(RunModel).where(RunModel.run_id == run_id, RunModel.name == name)
 
 
 def delete_run(connection: Connection, run_id: int) -> None:

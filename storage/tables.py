@@ -87,6 +87,10 @@ class RunModel(Base):
     name: Mapped[str]
     revision: Mapped[str]
     role: Mapped[str]
+    path: Mapped[str | None]  # Of a folder, resolved where the run was submitted.
+    # The first worker settles these: a local model's dtype, and what a server's weights are.
+    dtype: Mapped[str | None]
+    identity: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class KindTemplate(Base):
@@ -280,6 +284,7 @@ class Trace(Base):
     upstream_correct: Mapped[bool | None]
     text: Mapped[str]
     confidences: Mapped[bytes | None]  # A little-endian float32 for each token.
+    token_ids: Mapped[bytes | None]  # A little-endian int32 for each, as they were sampled.
 
 
 class Judgement(Base):

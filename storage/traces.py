@@ -22,6 +22,7 @@ class Stock:
     mean_length: float
     stopped: int
     without_confidences: int
+    traces: int
 
 
 def trace_rows(events: Sequence[trail.Event]) -> list[dict[str, object]]:
@@ -83,15 +84,21 @@ def add_imported(
 def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[trail.Trace]:
     query = select(Trace).join(Job).where(Job.run_id == run_id, Job.problem_id == problem_id)
     return [
-        trace_in(row, array("f", np.frombuffer(row.confidences or b"", "<f4")))
+        trace_in(
+            row,
+            array("f", np.frombuffer(row.confidences or b"", "<f4")),
+            array("i", np.frombuffer(row.token_ids or b"", "<i4").tolist()),
+        )
         for row in connection.execute(query.order_by(Trace.trace_index))
     ]
 
 
-def trace_in(row: AnyRow, confidences: Sequence[float] = ()) -> trail.Trace:
+def trace_in(
+    row: AnyRow, confidences: Sequence[float] = (), token_ids: Sequence[int] = ()
+) -> trail.Trace:
     """Read a row of the table of traces, or of its view."""
     about = row.trace_index, row.model, row.text, row.tokens, row.finished, row.answer, row.stopped
-    return trail.Trace(*about, confidences)
+    return trail.Trace(*about, confidences, token_ids)
 
 
 def take_stock(connection: Connection, run_id: int) -> Stock | None:
@@ -101,11 +108,10 @@ def take_stock(connection: Connection, run_id: int) -> Stock | None:
         func.avg(Trace.tokens),
         func.count().filter(Trace.stopped),
         func.count().filter(Trace.confidences.is_(None), Trace.tokens > 0),
+        func.count(),
     )
-    last, mean, stopped, without = connection.execute(
-        query.join(Job).where(Job.run_id == run_id)
-    ).one()
-    return None if last is None else Stock(last + 1, float(mean), stopped, without)
+    last, mean, *counts = connection.execute(query.join(Job).where(Job.run_id == run_id)).one()
+    return None if last is None else Stock(last + 1, float(mean), *counts)
 
 
 def _row(trace: trail.Trace) -> dict[str, object]:
@@ -121,4 +127,5 @@ def _row(trace: trail.Trace) -> dict[str, object]:
         "final_answer": trace.answer,
         "final_known": not trace.stopped,
         "confidences": np.asarray(trace.confidences, "<f4").tobytes() or None,
+        "token_ids": np.asarray(trace.token_ids, "<i4").tobytes() or None,
     }

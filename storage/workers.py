@@ -19,7 +19,7 @@ class LiveWorker:
     loaded: Sequence[str]
     queue: str | None
     only_runs: Sequence[int] | None  # A worker embedded in `cobeam run` serves no others.
-    refusals: Mapping[str, str]  # Why it cannot serve a queue.
+    refusals: Mapping[str, str]  # Why it cannot serve a queue, or the run of that id.
     running: int
 
 

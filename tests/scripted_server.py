@@ -11,6 +11,11 @@ from threading import Lock
 from tests.servers import http_server
 
 BOS, EOS = 1, 2
+_EOS_SPELLING = "<|end|>"
+
+
+def is_completion(body):
+    return bool(body and body.get("sampling_params", body).keys() & {"seed", "sampling_seed"})
 
 
 def roll(*parts):
@@ -26,46 +31,53 @@ class Script:
 
     def __init__(self):
         self.requests = []
-        self.before_reply = lambda _path, _body: None  # It may give a status to fail with.
+        self.before_reply = lambda _path, _body: None  # It may give a status, or "nonsense".
         self.key, self.can_score, self.delay, self.steps, self.padding = None, True, 0, 2, 0
+        self.weights, self.root, self.context = 0, None, 4096
+        self.says = None  # A fixed solution.
+        self.garble = lambda _body: False
         self.active = self.most_active = 0
         self.lock = Lock()
 
     def completions(self):
-        return [body for path, body in self.requests if body and body.get("max_tokens")]
+        return [body for path, body in self.requests if is_completion(body)]
 
     def write(self, model, tokens, seed, most, stops):
         """The new tokens, and what ended them: a stop string, EOS or None."""
-        solution = text_of(tokens).rpartition("Answer:\n")[2]
-        text = solution
-        while len(text) - len(solution) < most and not text.endswith(chr(EOS)):
-            line, step = text.rpartition("\n")[2], text.count("\n") + 1
-            last = step >= self.steps
-            form = (
-                "The final answer is ?." + chr(EOS) if last else "a" * self.padding + "We get ?.\n"
-            )
-            form = f"Step {step}: {form}"
-            following = form[min(len(line), len(form) - 1)]
-            text += str(roll(model, text, seed) % 3) if following == "?" else following
-            for stop in stops:
-                if text[len(solution) :].endswith(stop):
-                    return [*map(ord, text[len(solution) :])], stop
-        return [*map(ord, text[len(solution) :])], EOS if text.endswith(chr(EOS)) else None
+        question, _, solution = text_of(tokens).rpartition("Answer:\n")
+        answer = r"$\boxed{? + x + ?}$" if "Simplify" in question else "?"
+        steps = ["a" * self.padding + "We get ?.\n"] * (self.steps - 1)
+        steps.append(f"The final answer is {answer}.")
+        form = self.says or "".join(f"Step {n}: {step}" for n, step in enumerate(steps, 1))
+        new = ""
+        for following in (form + chr(EOS))[len(solution) :][:most] or chr(EOS):
+            if following == "?" and not self.says:
+                following = str(
+                    roll(model, solution + new, seed, *[self.weights] * self.weights) % 3
+                )
+            new += following
+            if stop := next(filter(new.endswith, stops), None):
+                return [*map(ord, new)], stop
+        return [*map(ord, new)], EOS if new.endswith(chr(EOS)) else None
 
     def log_probs(self, model, tokens, start):
-        places = range(start, len(tokens))
-        return [-(roll(model, tokens[max(0, n - 3) : n + 1]) % 97 + 1) / 50 for n in places]
+        windows = (tokens[max(0, n - 3) : n + 1] for n in range(start, len(tokens)))
+        return [-((roll(model, each) + 40 * self.weights) % 97 + 1) / 50 for each in windows]
 
     def reply(self, path, body):
         match path:
             case "/v1/models":
-                return {
-                    "data": [{"id": name, "root": name, "max_model_len": 4096} for name in "ab"]
-                }
+                cards = ({"id": name, "root": self.root or name} for name in "ab")
+                return {"data": [card | {"max_model_len": self.context} for card in cards]}
+            case "/model_info":
+                return {"model_path": "a", "weight_version": "default"}
+            case "/server_info":
+                return {"enable_deterministic_inference": False}
             case "/tokenize" if "messages" in body:
                 return {"tokens": [*map(ord, f"User: {body['messages'][0]['content']}\nAnswer:\n")]}
             case "/tokenize":
-                return {"tokens": [BOS] * body["add_special_tokens"] + [*map(ord, body["prompt"])]}
+                text = body["prompt"].replace(_EOS_SPELLING, chr(EOS))
+                return {"tokens": [BOS] * body["add_special_tokens"] + [*map(ord, text)]}
             case "/detokenize":
                 return dict.fromkeys(("prompt", "text"), text_of(body["tokens"]))
             case "/v1/completions":
@@ -81,7 +93,9 @@ class Script:
         tokens, end = self.write(model, prompt, body["seed"], body["max_tokens"], body["stop"])
         tops = [{str(n): -n for n in range(body["logprobs"] or 0)} for _ in tokens]
         return {
-            "text": text_of(tokens).removesuffix(chr(EOS)),
+            "text": "???"
+            if self.garble(body)
+            else text_of(tokens).replace(chr(EOS), _EOS_SPELLING),
             "token_ids": tokens,
             "finish_reason": "stop" if end else "length",
             "stop_reason": None if end == EOS else end,
@@ -90,20 +104,27 @@ class Script:
 
     def _sglang(self, body):
         prompt, sampling = body["input_ids"], body["sampling_params"]
+
+        def top(temperature):
+            return [[-n / (temperature or 1), n, ""] for n in range(body["top_logprobs_num"])]
+
         if not sampling["max_new_tokens"]:
             start = body["logprob_start_len"]
             scores = zip(
                 [None, *self.log_probs("a", prompt, start + 1)], prompt[start:], strict=True
             )
-            return {"meta_info": {"input_token_logprobs": [[*pair, None] for pair in scores]}}
+            about = {
+                "input_token_logprobs": [[*pair, None] for pair in scores],
+                "input_top_logprobs": [None, *[top(1)] * len(prompt[start + 1 :])],
+            }
+            return {"meta_info": about}
         limits = sampling["sampling_seed"], sampling["max_new_tokens"], sampling["stop"]
         tokens, end = self.write("a", prompt, *limits)
         about = {
             "finish_reason": {"type": "stop", "matched": end} if end else {"type": "length"},
-            "output_token_logprobs": [[-1, token, chr(token)] for token in tokens],
-            "output_top_logprobs": [
-                [[-n, n, ""] for n in range(body["top_logprobs_num"])] for _ in tokens
-            ],
+            # Decoded singly, a token loses its leading space.
+            "output_token_logprobs": [[-1, token, chr(token).lstrip(" ")] for token in tokens],
+            "output_top_logprobs": [top(sampling["temperature"])] * len(tokens),
         }
         return {"text": text_of(tokens), "meta_info": about}
 
@@ -129,6 +150,8 @@ class _Handler(BaseHTTPRequestHandler):
         status = script.before_reply(self.path, body)
         status = status or (401 if script.key and sent != f"Bearer {script.key}" else 200)
         reply = script.reply(self.path, body) if status == 200 else {"error": f"no luck for {sent}"}
+        if status == "nonsense":
+            status, reply = 200, {}
         with script.lock:
             script.active -= 1
         data = json.dumps(reply).encode()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,7 +11,9 @@ import torch
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import TokenLimit
 from cobeam.reasoning.models import Sampling
+from cobeam.worker import allowance
 from cobeam.worker.allowance import Allowance
+from cobeam.worker.engine import plain_runner, requests, tree_runner
 from cobeam.worker.journal import Journal
 from cobeam.worker.placement import choose_cards
 from tests.test_engine import (
@@ -100,3 +103,42 @@ def test_a_model_takes_the_emptiest_card_or_spreads_over_as_few_as_hold_it():
     assert [choose_cards(size, free) for size in (18, 100, 150)] == [[1], [1, 2], [0, 1, 2]]
     with pytest.raises(InputError, match="are free"):
         choose_cards(160, free)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "lfm2"])
+def test_the_wait_for_cache_is_not_a_problems_time(architecture, monkeypatch):
+    """Each pass takes a second. A problem has time for its own, and for no other's."""
+    now, charge = [0.0], requests.charge
+
+    def charge_a_second(*arguments):
+        now[0] += 1
+        charge(*arguments)
+
+    for module in (requests, allowance):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    for runner in (tree_runner, plain_runner):
+        monkeypatch.setattr(runner, "charge", charge_a_second)
+
+    async def write(engine, prompt):
+        with lend(engine, "", allowance=Allowance(seconds=45)) as model:
+            return (await model.generate(prompt * 60, [Sampling(30)]))[0].tokens
+
+    async def together(engine):
+        return await asyncio.gather(*(write(engine, prompt) for prompt in "#%&"))
+
+    with engine_for(architecture, slots=100 if architecture == "llama" else None) as engine:
+        alone = [asyncio.run(write(engine, prompt)) for prompt in "#%&"]
+        assert asyncio.run(together(engine)) == alone
+    assert sum(alone) > 60
+
+
+def test_a_journal_is_forgotten_once_dropping_its_last_replies_has_not_helped():
+    entries, replayed = [], []
+    for _ in range(4):
+        journal = stored(entries)
+        for key in "abc":
+            asyncio.run(journal.remember(key, lambda: asyncio.sleep(0)))
+        journal.note_failure(blame_replies=True)
+        entries += journal.take()
+        replayed.append(journal.replayed_calls)
+    assert replayed == [0, 2, 2, 0]

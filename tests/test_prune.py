@@ -9,8 +9,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import WordLimit
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Comparison
-from cobeam.reasoning.recording import split_words
-from cobeam.reasoning.traces.recorded import halt_trace
+from cobeam.reasoning.traces.recorded import halting_length
 from cobeam.reasoning.trail import Assignment, Judgement, Trace, Vote
 from tests.scripted import events, recorded, replay, total_cost
 
@@ -139,9 +138,9 @@ def test_a_judge_that_gives_no_probability_is_an_error():
 
 
 def test_a_pause_by_words_counts_whole_reasoning_words_across_tokens():
-    (trace,) = recorded("Wait, waiter! Thus we wait. It is 8.").traces
+    recording = recorded("Wait, waiter! Thus we wait. It is 8.")
     limit = WordLimit(("wait", "thus"), 3)
-    assert halt_trace(trace, limit, split_words).text == "Wait, waiter! Thus we wait."
+    assert halting_length(recording.traces[0], limit, recording) == 5
     watch = limit.watcher()
     assert [watch(token, 0) for token in ("Wa", "it", " a", "wait", " thus", " wait")][-2:] == [
         0,

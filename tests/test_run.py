@@ -164,13 +164,19 @@ def test_a_missing_dataset_is_named(cobeam, small_cbs, dataset, cause):
 
 
 @pytest.mark.parametrize("words", [2000, 200_000])
-def test_a_prompt_longer_than_a_models_context_enqueues_nothing(cobeam, small_cbs, problems, words):
+def test_a_prompt_longer_than_a_models_context_fails_alone(cobeam, small_cbs, problems, words):
     with problems.open("a") as file:
         file.write(json.dumps({"id": "epic", "question": "why " * words}))
-    message = cobeam.error("run", *small_cbs)
+    message = cobeam.error("run", *small_cbs, "--offset=12")
     assert "problem epic is too long" in message
     assert "is 1024 tokens" in message
     assert cobeam.rows("status") == []
+    assert (
+        "problem epic is too long" in cobeam("submit", *small_cbs, "--offset=10", "--name=r").stderr
+    )
+    (summary,) = cobeam.rows("resume", "r", expect=1)
+    assert (summary["done"], summary["failed"]) == (2, 1)
+    assert "problem epic is too long" in cobeam("status").stdout
 
 
 def test_a_model_with_weights_missing_is_refused(cobeam, problems, tiny_models):

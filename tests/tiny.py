@@ -9,6 +9,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
+from cobeam.reasoning.characters import BROKEN
 from cobeam.reasoning.prompt import load_template
 
 DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
@@ -108,10 +109,11 @@ def plain_greedy(model, words, prefix, max_tokens):
         inputs, attention_mask=torch.ones_like(inputs), do_sample=False, max_new_tokens=max_tokens
     )
     tokens = output[0].tolist()
-    if tokens[-1] == words.eos_token_id:
+    if ended := tokens[-1] == words.eos_token_id:
         tokens.pop()
     text = words.decode(tokens).removeprefix(words.decode(inputs[0]))
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+    text = text.replace("\0", BROKEN)
+    return text if ended else text.rstrip(BROKEN)
 
 
 def save_encoder(folder):

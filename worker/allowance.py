@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -19,11 +19,17 @@ class Allowance:
         self.limit_reached: str | None = None
         self._left = tokens
         self._deadline = time.monotonic() + (seconds or math.inf)
+        self._waits: list[Callable[[], float]] = []
         self._outstanding = 0
         self._turn, self._returned = asyncio.Lock(), asyncio.Event()
 
+    def excuse(self, waited_seconds: Callable[[], float]) -> None:
+        """Leave a wait that is not the problem's doing out of its time."""
+        self._waits.append(waited_seconds)
+
     def out_of_time(self) -> bool:
-        if late := time.monotonic() > self._deadline:
+        overdue = time.monotonic() - self._deadline
+        if late := overdue > 0 and overdue > sum(waited() for waited in self._waits):
             self.limit_reached = "problem_seconds"
         return late
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import PairJudge, RewardModel
-from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.prompt import PLACEHOLDER, Prompt
 from cobeam.reasoning.pruning.causal_judge import CausalJudge
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.settings import Role
 from cobeam.reasoning.task import Cast
-from cobeam.storage.runs import RunRecord
+from cobeam.storage.runs import JUDGE_FORMAT, RunRecord
 from cobeam.worker.allowance import Allowance
 from cobeam.worker.backend import Backend
 from cobeam.worker.handle import Handle
@@ -33,22 +33,24 @@ class Attempt:
         self,
         run: RunRecord,
         journal: Journal,
-        open_backend: Callable[[str, str], Backend],
+        open_backend: Callable[[str, Prompt], Backend],
         loaded: Mapping[str, Any],
+        question: str,
     ) -> None:
         self.allowance = Allowance(run.settings["problem_tokens"], run.settings["problem_seconds"])
-        self._run, self._journal = run, journal
+        self._run, self._journal, self._question = run, journal, question
         self._open_backend, self._loaded = open_backend, loaded
         self._revisions = run.ensemble.revisions
         self._handles: list[Handle] = []
         self._other_cost = Cost()
 
-    def model(self, name: str, preamble: str = "") -> Handle:
-        backend, revision = self._open_backend(name, preamble), self._revisions[name]
-        self._handles.append(Handle(backend, preamble, self._journal, self.allowance, revision))
+    def model(self, name: str, prompt: Prompt) -> Handle:
+        backend, revision = self._open_backend(name, prompt), self._revisions[name]
+        terms = self._journal, self.allowance, revision, self._question, prompt
+        self._handles.append(Handle(backend, prompt.preamble, *terms))
         return self._handles[-1]
 
-    def cast(self, generators: Sequence[Handle] = (), preamble: str = "") -> Cast:
+    def cast(self, generators: Sequence[Handle] = (), prompt: Prompt | None = None) -> Cast:
         """A generator that also has another role keeps its one cache and count."""
         own = {handle.name: handle for handle in generators}
 
@@ -56,7 +58,7 @@ class Attempt:
             return None if (name := self._run.cast(role)) is None else build(name)
 
         def writer(name: str) -> Handle:
-            return own.get(name) or self.model(name, preamble)
+            return own.get(name) or self.model(name, prompt or Prompt(PLACEHOLDER))
 
         return Cast(
             judge=player("judge", self._judge),
@@ -80,12 +82,14 @@ class Attempt:
         if (template := self._run.templates.get("judge_template")) is None:
             return self._specialist(ClassifierJudge, name)
         labels = self._run.settings["same_label"], self._run.settings["different_label"]
-        return CausalJudge(self.model(name, template.partition("{")[0]), template, *labels)
+        chat = self._run.templates.get(JUDGE_FORMAT) == "chat"
+        model = self.model(name, Prompt(template.partition("{")[0] + PLACEHOLDER, chat))
+        return CausalJudge(model, template, *labels)
 
     def _reward_model(self, name: str) -> RewardModel:
         if (opening := self._run.templates.get("reward_opening")) is None:
             return self._specialist(PairwiseRewards, name)
-        model = self.model(name, Prompt(opening).preamble)
+        model = self.model(name, Prompt(opening))
         return TaggedRewards(model, opening, self._run.templates["reward_step"])
 
     def _specialist(self, role: type[S], name: str) -> S:

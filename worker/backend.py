@@ -1,6 +1,6 @@
 """What a local engine or a server must offer, in token ids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,13 +12,26 @@ CHUNK_TOKENS = 256  # A long sample is reported this often, so a crash loses no 
 
 @dataclass(frozen=True)
 class Oversight:
-    """Both are called from any thread."""
+    """All are called from any thread."""
 
     report: Callable[[int, Completion], None]  # A sample's place, and the sample so far.
     out_of_time: Callable[[], bool]
+    # Given a sample's place and its text, which holds a stop string: whether that one counts.
+    has_stopped: Callable[[int, str], bool] = lambda _place, _text: True
 
 
-class Backend(Protocol):
+class Tokenizer(Protocol):
+    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Encode each after the model's opening tokens, unless they are in its chat format."""
+
+    async def decode(self, tokens: Sequence[int], start: int) -> str:
+        """The text that the tokens from `start` on add to those before them."""
+
+    async def special_spellings(self, text: str) -> Collection[str]:
+        """Find the parts of a text that would be encoded as special tokens."""
+
+
+class Backend(Tokenizer, Protocol):
     """One problem's use of one model."""
 
     name: str
@@ -28,11 +41,9 @@ class Backend(Protocol):
     def spent(self) -> Cost:
         """The tokens computed and the seconds taken."""
 
-    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each with the model's opening tokens."""
-
-    async def decode(self, tokens: Sequence[int], start: int) -> str:
-        """The text that the tokens from `start` on add to those before them."""
+    @property
+    def waited_seconds(self) -> float:
+        """How long its work was held up, by a full cache or a server that was down."""
 
     async def generate(
         self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
@@ -43,9 +54,3 @@ class Backend(Protocol):
         """The log-probability of each sequence's tokens from its given position on."""
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None: ...
-
-
-def cut_at_stop(text: str, stops: Sequence[str]) -> str:
-    """A stop string can end inside a token."""
-    ends = [text.index(stop) + len(stop) for stop in stops if stop in text]
-    return text[: min(ends, default=None)]

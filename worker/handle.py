@@ -4,13 +4,19 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cobeam.reasoning.characters import BROKEN, MOST_TOKENS_OF_A_CHARACTER, longest_whole
 from cobeam.reasoning.cost import Cost, count_nodes, shared_length
+from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.models import Completion, Likelihood, Sampling
+from cobeam.reasoning.prompt import PLACEHOLDER, Prompt
+from cobeam.reasoning.steps import cut_at_stop
 from cobeam.worker.allowance import Allowance
-from cobeam.worker.backend import Backend, Oversight, cut_at_stop
+from cobeam.worker.backend import Backend, Oversight
+from cobeam.worker.encoding import Encoder
 from cobeam.worker.journal import Journal, content_key
 
 _NOTHING_YET = Completion("", 0, "halt")
+_BARE_PROMPT = Prompt(PLACEHOLDER)
 
 
 class Handle:
@@ -23,27 +29,43 @@ class Handle:
         journal: Journal,
         allowance: Allowance,
         revision: str = "",
+        question: str = "",
+        prompt: Prompt = _BARE_PROMPT,
     ) -> None:
         self.name, self.context = backend.name, backend.context
         self._backend, self._journal, self._allowance = backend, journal, allowance
         self._identity, self._preamble = (backend.name, revision), preamble
+        self._prompt, self._prompt_text = prompt, prompt.render(question)
+        self._encode = Encoder(backend, preamble, question).encode
+        allowance.excuse(lambda: backend.waited_seconds)
         self._sequences: list[array[int]] = []
         self._generated_tokens = self._scored_tokens = 0
 
     async def count_tokens(self, text: str) -> int:
-        opening, tokens = await self._backend.encode(["", text])
+        opening, tokens = await self._encode(["", text])
         return len(tokens) - len(opening)
 
     async def last_tokens(self, text: str, count: int) -> str:
-        opening, tokens = await self._backend.encode(["", text])
-        fits = len(tokens) - len(opening) <= count
-        return text if fits else await self._backend.decode(tokens, len(tokens) - count)
+        opening, tokens = await self._encode(["", text])
+        if len(tokens) - len(opening) <= count:
+            return text
+        # The first of them may be the end of a character.
+        return (await self._backend.decode(tokens, len(tokens) - count)).lstrip(BROKEN)
+
+    async def check_room(self, problem_id: str) -> None:
+        """Refuse a problem whose prompt leaves the model no room to answer."""
+        (tokens,) = await self._encode([self._prompt_text])
+        if len(tokens) >= self.context:
+            raise InputError(
+                f"the prompt of problem {problem_id} is too long: {len(tokens)} tokens, "
+                f"and the context of {self.name} is {self.context} tokens"
+            )
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         begun = [(sampling.resume or _NOTHING_YET).tokens for sampling in samplings]
         wanted = [each.max_tokens - had for each, had in zip(samplings, begun, strict=True)]
         async with self._allowance.reserve(sum(wanted)) as grant:
-            (prompt,) = await self._backend.encode([prefix])
+            (prompt,) = await self._encode([prefix])
             rationed = grant.tokens < sum(wanted)
             share = grant.tokens // len(samplings) if rationed else self.context
             limited = [
@@ -62,7 +84,7 @@ class Handle:
 
     async def score(self, prefix: str, texts: Sequence[str]) -> list[Likelihood | None]:
         # A token can straddle the boundary, so each text is encoded with its prefix.
-        alone, *wholes = await self._backend.encode([prefix, *(prefix + text for text in texts)])
+        alone, *wholes = await self._encode([prefix, *(prefix + text for text in texts)])
         starts = [max(1, shared_length(alone, whole)) for whole in wholes]
         fitting = {
             place: (whole, start)
@@ -84,8 +106,13 @@ class Handle:
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]] = ((),)) -> None:
         self._backend.retain(prefixes, token_ids)
 
+    def take_sequences(self) -> list["array[int]"]:
+        """Hand over the token sequences so far, to be counted in another tree than its own."""
+        taken, self._sequences = self._sequences, []
+        return taken
+
     async def cost(self) -> Cost:
-        (preamble,) = await self._backend.encode([self._preamble])
+        (preamble,) = await self._encode([self._preamble])
         return self._backend.spent + Cost(
             generated_tokens=self._generated_tokens,
             scored_tokens=self._scored_tokens,
@@ -98,6 +125,7 @@ class Handle:
         """Each sample goes on from where the journal left it."""
         call = content_key(self._identity, "generate", prefix)
         keys = [_sample_key(call, sampling) for sampling in samplings]
+        self._journal.begin_call()
         recalled = [self._journal.recall_sample(key) for key in keys]
         self._journal.replayed_calls += any(recalled)
         samples = [r or s.resume or _NOTHING_YET for r, s in zip(recalled, samplings, strict=True)]
@@ -112,16 +140,33 @@ class Handle:
                 text = await self._backend.decode([*prompt, *so_far.token_ids], len(prompt))
                 samples[place] = replace(so_far, text=text, ending="length")
 
+        # What the model has written so far decides whether it is still reasoning.
+        is_solution = prefix.startswith(self._prompt_text)
+        before = self._prompt.reply_opening + prefix[len(self._prompt_text) :] * is_solution
+
+        def stopped(number: int, text: str) -> str | None:
+            stops = samplings[unfinished[number]].stop
+            return cut_at_stop(text, stops, self._prompt.question_marker, before)
+
         def report(number: int, sample: Completion) -> None:
             place = unfinished[number]
-            samples[place] = replace(sample, text=cut_at_stop(sample.text, samplings[place].stop))
+            samples[place] = replace(sample, text=stopped(number, sample.text) or sample.text)
             self._journal.note_sample(keys[place], samples[place])
 
         resumed = [replace(samplings[place], resume=samples[place]) for place in unfinished]
-        await self._backend.generate(
-            prompt, resumed, Oversight(report, self._allowance.out_of_time)
-        )
-        return samples
+        oversight = Oversight(report, self._allowance.out_of_time, lambda *a: bool(stopped(*a)))
+        await self._backend.generate(prompt, resumed, oversight)
+        return [await self._in_whole_characters(prompt, sample) for sample in samples]
+
+    async def _in_whole_characters(self, prompt: list[int], sample: Completion) -> Completion:
+        """Drop the part of a character in which a limit or a halt has left the text."""
+        if sample.ending in ("stop", "eos") or not sample.text.endswith(BROKEN):
+            return sample
+        shorter = [
+            await self._backend.decode([*prompt, *sample.token_ids[:-dropped]], len(prompt))
+            for dropped in range(1, MOST_TOKENS_OF_A_CHARACTER)
+        ]
+        return replace(sample, text=longest_whole([sample.text, *shorter]))
 
 
 def _sample_key(call: str, sampling: Sampling) -> str:

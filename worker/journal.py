@@ -10,8 +10,11 @@ from cobeam.reasoning.models import Completion
 
 T = TypeVar("T")
 
-# A key and a result, or a key and the next piece of a sample. All of it is JSON.
+# A key and a result, a key and the next piece of a sample, or a key to forget. All of it is JSON.
 Entry = list[Any]
+
+_FAILURE = "failure"  # As a key to forget, it counts an attempt that failed.
+_FAILURES_BEFORE_STARTING_AFRESH = 3
 
 
 def content_key(*parts: object) -> str:
@@ -28,19 +31,32 @@ class Journal:
         self._pieces: dict[str, list[Entry]] = {}
         self._noted: dict[str, int] = {}  # How many of a sample's tokens are in the journal.
         self._new: deque[Entry] = deque()
+        self._keys: set[str] = set()
+        self._latest: list[str] = []  # The replies that no later call has built on.
+        self._failures = 0
         for key, *rest in earlier:
-            if len(rest) == 1:
+            self._keys.add(key)
+            if not rest:
+                self._failures += key == _FAILURE
+                self._results.pop(key, None)
+                self._pieces.pop(key, None)
+            elif len(rest) == 1:
                 self._results[key] = rest[0]
             else:
                 self._pieces.setdefault(key, []).append(rest)
 
+    def begin_call(self) -> None:
+        self._latest = []
+
     async def remember(self, key: str, compute: Callable[[], Awaitable[T]]) -> T:
+        self.begin_call()
         if key in self._results:
             self.replayed_calls += 1
             result: T = self._results[key]
-            return result
-        result = await compute()
-        self._new.append([key, result])
+        else:
+            result = await compute()
+            self._add([key, result])
+        self._latest.append(key)
         return result
 
     def recall_sample(self, key: str) -> Completion | None:
@@ -53,6 +69,8 @@ class Journal:
             token_ids[start:], confidences[start:] = tokens, array("f", more)
         *_, text, ending = self._pieces[key][-1]
         self._noted[key] = len(token_ids)
+        if text or ending != "halt":
+            self._latest.append(key)
         return Completion(text, len(token_ids), ending, token_ids, confidences)
 
     def note_sample(self, key: str, sample: Completion) -> None:
@@ -60,7 +78,20 @@ class Journal:
         start = min(self._noted.get(key, 0), sample.tokens)
         self._noted[key] = sample.tokens
         new = list(sample.token_ids[start:]), list(sample.confidences[start:])
-        self._new.append([key, start, *new, sample.text, sample.ending])
+        self._add([key, start, *new, sample.text, sample.ending])
+        if sample.text or sample.ending != "halt":
+            self._latest.append(key)
+
+    def note_failure(self, *, blame_replies: bool) -> None:
+        """Forget the replies that came just before an error, or all if that has not helped."""
+        suspects = set(self._latest if blame_replies else ())
+        if self._failures + 1 >= _FAILURES_BEFORE_STARTING_AFRESH:
+            suspects = self._keys - {_FAILURE}
+        self._new.extend([key] for key in (*suspects, _FAILURE))
 
     def take(self) -> list[Entry]:
         return [self._new.popleft() for _ in range(len(self._new))]
+
+    def _add(self, entry: Entry) -> None:
+        self._keys.add(entry[0])
+        self._new.append(entry)

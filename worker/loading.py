@@ -18,6 +18,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
+from cobeam.scheduler.model_folders import folder_revision, locate, model_folder
 from cobeam.worker.engine.network import Network
 from cobeam.worker.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.judge.classifier import Classifier
@@ -40,14 +41,20 @@ _KINDS: dict[ModelKind, tuple[Any, Any]] = {
 
 
 def load_local(
-    name: str, revision: str, device: str | None, dtype: str | None, *, trusted: bool
+    name: str,
+    revision: str,
+    device: str | None,
+    dtype: str | None,
+    *,
+    trusted: bool,
+    path: str | None = None,
 ) -> Local:
     """Load a model onto its device, check it, and log how it will run."""
     started = time.perf_counter()
     if not sys.stderr.isatty():
         disable_progress_bar()
     allowed_cards(device)  # A device that is not there is no fault of the model's.
-    checkpoint = open_checkpoint(name, revision, trusted=trusted)
+    checkpoint = open_checkpoint(locate(name, path), revision, trusted=trusted)
     if checkpoint.tokenizer is None:
         raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
     loader, holder = _KINDS[checkpoint.kind]
@@ -64,6 +71,10 @@ def load_local(
         # transformers fills missing weights at random, and the answers would be noise.
         if missing := report["missing_keys"]:
             raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
+        if folder := model_folder(checkpoint.name):
+            _leave_files(model)
+            if folder_revision(folder) != checkpoint.revision:
+                raise InputError("its files changed while they were read")
         # Checking a model starts OpenMP threads, which end with the thread that did so.
         # With more of them than cores, the engine's would sleep and wake at every operation.
         with ThreadPoolExecutor(1) as thread:
@@ -72,6 +83,13 @@ def load_local(
     how = f", {loaded.fitness}" if isinstance(loaded, Network) else ""
     log.info("%s is ready after %.0f s%s", name, time.perf_counter() - started, how)
     return loaded
+
+
+def _leave_files(model: torch.nn.Module) -> None:
+    """Copy the weights that are mapped from their files, which a trainer may overwrite."""
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.is_cpu:
+            tensor.data = tensor.data.clone()
 
 
 def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:

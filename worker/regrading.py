@@ -64,7 +64,7 @@ class _Regrader:
         problem, rows = stored.problem, stored.traces
         task = task_for_grading(problem, self._run, self._source, self._grader)
         traces = [read_again(trace_in(row), problem, self._source) for row in rows]
-        finals = self._final_answers(problem, traces)
+        finals = self._final_answers(problem, traces, rows)
         values: list[dict[str, object]] = [
             {"answer": trace.answer, "final_answer": final}
             for trace, final in zip(traces, finals, strict=True)
@@ -105,15 +105,20 @@ class _Regrader:
             values[place]["vote_weight"] = weight
         return await vote(task, voters, weights)
 
-    def _final_answers(self, problem: Problem, traces: Sequence[Trace]) -> list[str | None]:
+    def _final_answers(
+        self, problem: Problem, traces: Sequence[Trace], rows: Sequence[AnyRow]
+    ) -> list[str | None]:
         """Find what each trace said in the end. A replay's source has those that it stopped."""
-        wholes = {}
+        finals = [
+            row.final_answer if t.stopped else t.answer for t, row in zip(traces, rows, strict=True)
+        ]
         if self._run.source_id and any(trace.stopped for trace in traces):
             found = load_traces(self._connection, self._run.source_id, problem.problem_id)
-            limit = self._run.settings["max_tokens"]
-            wholes = {whole.index: whole for whole in found if whole.tokens <= limit}
-        ends = (wholes.get(trace.index, trace) if trace.stopped else trace for trace in traces)
-        return [read_again(end, problem, self._source).answer for end in ends]
+            wholes = {w.index: w for w in found if w.tokens <= self._run.settings["max_tokens"]}
+            for place, trace in enumerate(traces):
+                if trace.stopped and trace.index in wholes:
+                    finals[place] = read_again(wholes[trace.index], problem, self._source).answer
+        return finals
 
 
 def _changed(row: AnyRow, values: Mapping[str, object]) -> dict[str, object]:

@@ -3,9 +3,9 @@
 import gc
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.errors import InputError, OutageError
 from cobeam.scheduler.cards import open_card
-from cobeam.scheduler.model_folders import start_hashing
+from cobeam.scheduler.model_folders import locate, start_hashing
 from cobeam.scheduler.servers import Server, connect, is_served
 from cobeam.storage.runs import Ensemble
 from cobeam.worker.options import WorkerOptions
@@ -21,7 +21,7 @@ class _Copy(NamedTuple):
     name: str
     revision: str
     device: str | None
-    dtype: str | None
+    dtype: str | None  # None on a server.
 
 
 class Shelf:
@@ -44,22 +44,33 @@ class Shelf:
         self.load(Ensemble(revisions, device=None, dtype=None))
 
     def load(self, ensemble: Ensemble) -> list[Loaded]:
-        own = self._options.models
-        wanted = [
-            _Copy(name, revision, own.get(name) or ensemble.device, ensemble.dtype)
-            for name, revision in ensemble.revisions.items()
-        ]
+        own, paths = self._options.models, ensemble.paths
+        wanted = [self._copy(name, ensemble) for name in ensemble.revisions]
         for copy in list(self._loaded):
             kept = copy in wanted or (copy.name in own and copy.name not in ensemble.revisions)
             if is_served(copy.name) or not kept:  # A server is asked again what it holds.
                 self._drop(copy)
         missing = [copy for copy in wanted if copy not in self._loaded]
-        local = {copy.name: copy.revision for copy in missing if not is_served(copy.name)}
+        local = {locate(c.name, paths.get(c.name)): c.revision for c in missing if c.dtype}
         start_hashing(local)
         with reading_ahead(local):
             for copy in missing:
-                self._loaded[copy] = self._load(copy)
+                self._loaded[copy] = self._load(copy, paths.get(copy.name))
         return [self._loaded[copy] for copy in wanted]
+
+    def dtypes(self, ensemble: Ensemble) -> dict[str, str]:
+        """Give the dtype in which this worker loads each of the local models."""
+        copies = (self._copy(name, ensemble) for name in ensemble.revisions)
+        return {copy.name: copy.dtype for copy in copies if copy.dtype}
+
+    def _copy(self, name: str, ensemble: Ensemble) -> _Copy:
+        if is_served(name):
+            return _Copy(name, ensemble.revisions[name], None, None)
+        from cobeam.worker.placement import resolve_dtype  # Only now is torch needed.
+
+        device = self._options.models.get(name) or ensemble.device
+        dtype = resolve_dtype(device, ensemble.dtype or ensemble.settled_dtypes.get(name))
+        return _Copy(name, ensemble.revisions[name], device, dtype)
 
     def _drop(self, copy: _Copy) -> None:
         if isinstance(leaving := self._loaded.pop(copy), Server):
@@ -68,13 +79,18 @@ class Shelf:
             del leaving
             gc.collect()  # Models hold reference cycles, and the old must go before the new come.
 
-    def _load(self, copy: _Copy) -> Loaded:
+    def _load(self, copy: _Copy, path: str | None) -> Loaded:
         if not is_served(copy.name):
-            from cobeam.worker.loading import load_local  # Only now is torch needed.
+            from cobeam.worker.loading import load_local
 
-            return load_local(*copy, trusted=self._options.trust_remote_code)
-        server = connect(copy.name, self._options.patience)
+            return load_local(*copy, trusted=self._options.trust_remote_code, path=path)
+        try:
+            server = connect(copy.name, self._options.patience)
+        except InputError as error:  # It was fit for the run at submission.
+            raise OutageError(str(error)) from error
         if server.revision != copy.revision:
             server.link.close()
-            raise InputError(f"the server of {copy.name} has loaded another model since submission")
+            raise OutageError(
+                f"the server of {copy.name} has loaded another model since submission"
+            )
         return server

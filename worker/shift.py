@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -12,15 +13,17 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.reasoning.errors import OutageError, first_line
-from cobeam.scheduler.packages import package_versions
-from cobeam.storage import jobs, runs
+from cobeam.scheduler.servers.link import ServerChangedError, ServerError
+from cobeam.storage import jobs
 from cobeam.storage.database import Database, is_outage
-from cobeam.storage.journal import append_entries, load_entries
+from cobeam.storage.journal import append_entries, drop_entries, load_entries
 from cobeam.storage.results import Solution, store_solution
+from cobeam.storage.runs import Problem
+from cobeam.worker.joining import JoinedRun, UnfitError, prepare, sign_in
 from cobeam.worker.journal import Journal
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.outages import report_outage
-from cobeam.worker.recordings import Recordings
+from cobeam.worker.refusals import Refusals
 from cobeam.worker.solver import Solver
 from cobeam.worker.turns import Turns
 
@@ -29,22 +32,31 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _WATCH_SECONDS = 0.25
+_CONTROLS = 3
 
 
 class Shift:
     def __init__(
-        self, database: Database, solver: Solver, queue: str, worker: str, options: WorkerOptions
+        self,
+        database: Database,
+        solver: Solver,
+        queue: str,
+        worker: str,
+        options: WorkerOptions,
+        refusals: Refusals,
     ) -> None:
         self.accepting = True
         self.job_ended = Event()
         self.outage: OutageError | None = None  # A server stayed away, so the shift must end.
-        self._turns = Turns()
+        self.has_refused = False
+        self._turns, self._refusals = Turns(), refusals
         self._database, self._solver, self._options = database, solver, options
         self._queue, self._worker = queue, worker
         self._leaving = Event()
         self._held: dict[jobs.Claim, Event] = {}  # The event is set when the lease is lost.
-        self._runs: dict[int, tuple[runs.RunRecord, Recordings | None]] = {}
-        self._runs_lock = Lock()
+        self._runs: dict[int, JoinedRun] = {}
+        self._controls: dict[int, tuple[float, bool]] = {}  # By run: when begun, and how it went.
+        self._runs_lock, self._controls_lock = Lock(), Lock()
         self._renewed = time.monotonic()
 
     @property
@@ -71,8 +83,8 @@ class Shift:
         """The body of the Celery task."""
         if not self.accepting:
             return
-        lease = self._options.lease_seconds
-        claim = self._commit(lambda c: jobs.claim(c, job_id, self._queue, self._worker, lease))
+        terms = self._queue, self._worker, self._options.lease_seconds
+        claim = self._commit(lambda c: jobs.claim(c, job_id, *terms, self._refusals.runs))
         if claim is None:
             return
         self._held[claim] = Event()
@@ -84,43 +96,101 @@ class Shift:
             self.job_ended.set()
 
     def _attempt(self, claim: jobs.Claim) -> None:
-        label = f"problem {claim.problem.problem_id}, attempt {claim.attempt}"
+        label, journal = f"problem {claim.problem.problem_id}, attempt {claim.attempt}", Journal()
         try:
-            run, recordings = self._run(claim.run_id)
-            label = f"run {run.name}, {label}"
-            solution = self._solve(claim, run, recordings)
+            run = self._join(claim.run_id)
+            label = f"run {run.record.name}, {label}"
+            if claim.attempt > 1:
+                journal = Journal(self._commit(lambda c: load_entries(c, claim.job_id)))
+            solution = self._solve(claim, run, journal)
             stored = self._commit(lambda connection: store_solution(connection, claim, solution))
             log.info("%s: %s", label, solution.verdict if stored else "no longer this worker's")
         except (asyncio.CancelledError, OutageError) as interruption:
-            if isinstance(interruption, OutageError):
-                self.accepting, self.outage = False, interruption
-            self._commit(lambda connection: jobs.hand_back(connection, claim))
+            self._give_back(claim, interruption)
             log.info("%s: given up unfinished", label)
         except Exception as error:
             if isinstance(error, DBAPIError) and is_outage(error):
                 log.warning("%s: not stored, as the database is still away", label)
                 return
-            cause = f"{type(error).__name__}: {first_line(error)}".replace("\0", "")
+            cause = _storable(f"{type(error).__name__}: {first_line(error)}")
             log.warning("%s: %s", label, cause, exc_info=log.isEnabledFor(logging.INFO))
+            journal.note_failure(blame_replies=not isinstance(error, ServerError))
+            self._commit(partial(append_entries, held=claim, entries=journal.take()))
             self._commit(lambda connection: jobs.fail(connection, claim, cause))
 
-    def _solve(
-        self, claim: jobs.Claim, run: runs.RunRecord, recordings: Recordings | None
-    ) -> Solution:
-        problem, recording, journal = claim.problem, None, Journal()
-        if claim.attempt > 1:
-            journal = Journal(self._commit(lambda c: load_entries(c, claim.job_id)))
+    def _give_back(self, claim: jobs.Claim, interruption: BaseException) -> None:
+        if isinstance(interruption, UnfitError):
+            self._refusals.add(claim.run_id, interruption)
+            self.has_refused = True
+        elif isinstance(interruption, OutageError) and not self._leaving.is_set():
+            self.accepting = False
+            if not isinstance(self.outage, ServerChangedError):
+                self.outage = interruption
+
+        def hand_back(connection: Connection) -> None:
+            # Nobody knows which of the replies in hand came from the other weights.
+            if isinstance(self.outage, ServerChangedError) and jobs.is_held(connection, claim):
+                drop_entries(connection, claim.job_id)
+            jobs.hand_back(connection, claim, _storable(str(interruption)))
+
+        self._commit(hand_back)
+
+    def _solve(self, claim: jobs.Claim, run: JoinedRun, journal: Journal) -> Solution:
         if claim.suspect:
             self._commit(lambda connection: jobs.start_alone(connection, claim))
-        if recordings:
-            recording = self._commit(lambda c: recordings.load(c, problem))
-        return asyncio.run(
-            self._watch(self._solver.solve(run, problem, recording, journal), claim, journal)
-        )
+        try:
+            return asyncio.run(
+                self._watch(self._start(run, claim.problem, journal), claim, journal)
+            )
+        except ImportError as error:
+            raise UnfitError(f"this worker lacks a package: {first_line(error)}") from error
+        except ServerError as error:
+            if self._others_succeed(claim, run):
+                raise
+            raise UnfitError(f"{first_line(error)}; no other problem fared better") from error
 
-    async def _watch(
-        self, work: Coroutine[Any, Any, Solution], claim: jobs.Claim, journal: Journal
-    ) -> Solution:
+    def _start(
+        self, run: JoinedRun, problem: Problem, journal: Journal
+    ) -> Coroutine[Any, Any, Solution]:
+        recording = None
+        if recordings := run.recordings:
+            stored = self._commit(partial(recordings.fetch, problem=problem), writes=False)
+            recording = recordings.prepare(stored, problem)
+        return self._solver.solve(run.record, problem, recording, journal)
+
+    def _others_succeed(self, claim: jobs.Claim, run: JoinedRun) -> bool:
+        """Tell a bad problem from a bad server, by solving other problems as a control.
+
+        Their results are thrown away. One control serves every job that failed before it began.
+        """
+
+        async def succeeds(problem: Problem) -> bool:
+            try:
+                await self._start(run, problem, Journal())
+            except Exception as error:
+                if isinstance(error, OutageError):
+                    raise
+                return False
+            return True
+
+        async def any_succeeds(problems: list[Problem]) -> bool:
+            for outcome in asyncio.as_completed([succeeds(problem) for problem in problems]):
+                if await outcome:
+                    return True
+            return False
+
+        failed_at = time.monotonic()
+        with self._controls_lock:
+            begun, success = self._controls.get(claim.run_id, (-math.inf, False))
+            if begun < failed_at and claim.run_id not in self._refusals.runs:
+                begun = time.monotonic()
+                others = self._commit(lambda c: jobs.other_problems(c, claim, _CONTROLS))
+                success = asyncio.run(self._watch(any_succeeds(others), claim, Journal()))
+                # A failure also stands for the jobs that failed meanwhile.
+                self._controls[claim.run_id] = (begun if success else time.monotonic(), success)
+            return success and begun >= failed_at
+
+    async def _watch(self, work: Coroutine[Any, Any, T], claim: jobs.Claim, journal: Journal) -> T:
         """Save the journal as it grows. The threads pool cannot interrupt a task, so this does."""
         solving = asyncio.create_task(work)
         while True:
@@ -137,32 +207,21 @@ class Shift:
             if ended:
                 return solving.result()
 
-    def _run(self, run_id: int) -> tuple[runs.RunRecord, Recordings | None]:
-        """The run, which on first sight is told how this worker runs its models."""
-
-        def join(connection: Connection) -> tuple[runs.RunRecord, runs.RunRecord | None]:
-            placements = [
-                {**each, "packages": package_versions()} for each in self._solver.placements()
-            ]
-            runs.record_placements(connection, run_id, self._worker, placements)
-            run = runs.load_run(connection, run_id)
-            return run, runs.load_run(connection, run.source_id) if run.source_id else None
-
+    def _join(self, run_id: int) -> JoinedRun:
         with self._runs_lock:
             if run_id not in self._runs:
-                run, source = self._commit(join)
-                recordings = None
-                if source and run.source_id:
-                    recordings = Recordings(run.source_id, source, run.writer)
-                self._runs[run_id] = (run, recordings)
+                if refusal := self._refusals.current.get(run_id):
+                    raise UnfitError(str(refusal))
+                signed = self._commit(lambda c: sign_in(c, run_id, self._worker, self._solver))
+                self._runs[run_id] = prepare(*signed, self._solver)
             return self._runs[run_id]
 
-    def _commit(self, transaction: Callable[[Connection], T]) -> T:
+    def _commit(self, transaction: Callable[[Connection], T], *, writes: bool = True) -> T:
         """Wait out an outage: it is the commit that is repeated, not the computation."""
         pause = 0.25
         while True:
             try:
-                with self._database.write() as connection:
+                with self._database.write() if writes else self._database.read() as connection:
                     return transaction(connection)
             except DBAPIError as error:
                 if not is_outage(error):
@@ -171,3 +230,7 @@ class Shift:
                 if self._leaving.wait(pause):
                     raise
                 pause = min(2 * pause, 2)
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()

@@ -1,12 +1,15 @@
 """Runs a method on one problem with the loaded models, and grades its answer."""
 
+import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.prompt import Prompt
 from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Destination, Event, Mark, Trace
@@ -17,6 +20,7 @@ from cobeam.worker.attempt import Attempt
 from cobeam.worker.backend import Backend
 from cobeam.worker.grader import Grader
 from cobeam.worker.journal import Journal
+from cobeam.worker.recordings import count_replayed
 from cobeam.worker.remote_model import RemoteModel
 from cobeam.worker.shelf import Loaded
 
@@ -27,9 +31,10 @@ if TYPE_CHECKING:
 class Solver:
     def __init__(self, loaded: Sequence[Loaded], cache_bytes: int | None) -> None:
         self.loaded = {model.name: model for model in loaded}
+        self.servers = [model for model in loaded if isinstance(model, Server)]
         self.grader = Grader()
         self.engine: Engine | None = None
-        if not all(isinstance(model, Server) for model in loaded):
+        if len(self.servers) < len(loaded):
             from cobeam.worker.engine import engine, network  # Only now is torch needed.
 
             networks = [model for model in loaded if isinstance(model, network.Network)]
@@ -40,8 +45,10 @@ class Solver:
     ) -> Solution:
         method = find_method(run.method)
         prompt = run.prompt(problem.kind)
-        with closing(self.attempt(run, journal)) as attempt:
-            models = [attempt.model(name, prompt.preamble) for name in run.generators]
+        with closing(self.attempt(run, journal, problem.question)) as attempt:
+            models = [attempt.model(name, prompt) for name in run.generators]
+            for model in models:
+                await model.check_room(problem.problem_id)
             task = Task(
                 problem.problem_id,
                 problem.question,
@@ -51,13 +58,18 @@ class Solver:
                 run.seed,
                 problem.kind,
                 problem.choices,
-                attempt.cast(models, prompt.preamble),
+                attempt.cast(models, prompt),
                 recording,
                 run.templates,
             )
             outcome = await method.solve(task, method.settings.model_validate(run.settings))
+            traces = [event for event in task.trail if isinstance(event, Trace)]
+            if recording:
+                asked = models[0].take_sequences() if models else []
+                task.trail.append(Cost(distinct_tokens=await count_replayed(task, traces, asked)))
             cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
-        traces = [event for event in task.trail if isinstance(event, Trace)]
+        # Weights can change with no request failing, as when a trainer pushes them.
+        await asyncio.gather(*map(asyncio.wrap_future, self._start_checks(run)))
         if method.replays and traces:
             # Replayed traces count as if written now, and probes count as the judge's.
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
@@ -65,8 +77,13 @@ class Solver:
         events = [*task.trail, *await self._mark(problem, task.trail)]
         return Solution(outcome, verdict, cost, events, attempt.allowance.limit_reached)
 
-    def attempt(self, run: RunRecord, journal: Journal) -> Attempt:
-        return Attempt(run, journal, self._backend, self.loaded)
+    def attempt(self, run: RunRecord, journal: Journal, question: str = "") -> Attempt:
+        return Attempt(run, journal, self._backend, self.loaded, question)
+
+    def check_servers(self, run: RunRecord) -> None:
+        """Make sure that they hold the weights that the run began with."""
+        for check in self._start_checks(run):
+            check.result()
 
     def placements(self) -> list[dict[str, str]]:
         """How each model is being run."""
@@ -87,11 +104,15 @@ class Solver:
             if problem.gold is not None
         ]
 
-    def _backend(self, name: str, preamble: str) -> Backend:
+    def _start_checks(self, run: RunRecord) -> list[Future[None]]:
+        known = {member.name: member.identity for member in run.members}
+        return [s.link.submit(s.check(known.get(s.name) or s.identity)) for s in self.servers]
+
+    def _backend(self, name: str, prompt: Prompt) -> Backend:
         if isinstance(server := self.loaded[name], Server):
-            return RemoteModel(server)
+            return RemoteModel(server, chat=prompt.chat)
         assert self.engine
-        return self.engine.backend(name, preamble)
+        return self.engine.backend(name, prompt.preamble, chat=prompt.chat)
 
 
 def _placement(loaded: Loaded) -> dict[str, str]:

@@ -12,13 +12,12 @@ from sqlalchemy import Connection
 
 from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.methods import stops_early
 from cobeam.storage.outcomes import Graded, graded_by_content, trace_marks
 from cobeam.storage.runs import find_run, load_run
 
 LEVEL = 0.05
 COSTS = ("distinct_tokens", "generated_tokens", "judge_tokens", "seconds")
-
-_STOP_BY_THEIR_ANSWERS = ("adaptive-consistency", "auto", "esc", "deepconf")
 
 
 class Side:
@@ -31,7 +30,7 @@ class Side:
     @cached_property
     def curves(self) -> dict[str, dict[int, float]]:
         """pass@k and majority@k over all its problems, if its traces are a fair sample."""
-        fair = "traces" in self.run.settings and self.run.method not in _STOP_BY_THEIR_ANSWERS
+        fair = "traces" in self.run.settings and not stops_early(self.run.method)
         problems = list(trace_marks(self._connection, self.run_id).values()) if fair else []
         if (most := min(map(len, problems), default=0)) < 2:
             return {}
@@ -90,6 +89,7 @@ class Pair:
                 "right_only_in": ids,
                 "unshared": len(side.graded) - size,
                 "length_unit": side.run.length_unit,
+                "replayed": side.run.source_id is not None,
                 "upper_bound": side.run.upper_bound,
             }
             record |= {f"{key}_{tag}": value for key, value in (own | about | side.curves).items()}

@@ -1,6 +1,7 @@
 """The `cobeam` command. Only the commands that need a model import torch."""
 
 import gc
+import os
 import signal
 
 import click
@@ -28,8 +29,8 @@ from cobeam.cli import (
     worker,
 )
 from cobeam.cli.options import connection_options
-from cobeam.cli.terminal import printable
-from cobeam.reasoning.errors import InputError, OutageError, first_line
+from cobeam.cli.terminal import note, printable
+from cobeam.reasoning.errors import EngineError, InputError, OutageError, first_line
 
 
 class _WrongCall(click.ClickException):
@@ -89,4 +90,8 @@ for _command in (
 def main() -> None:
     gc.freeze()  # Imported modules are no garbage, and scanning them slows every short command.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Hand jobs back, as on Ctrl-C.
-    cobeam()
+    try:
+        cobeam()
+    except EngineError as error:
+        note(f"Error: {error}")
+        os._exit(1)  # An orderly exit would wait for the device.

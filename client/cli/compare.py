@@ -9,7 +9,7 @@ from rich.text import Text
 
 from cobeam.analysis import comparison
 from cobeam.cli.options import connection_options, format_option, open_database
-from cobeam.cli.results import UPPER_BOUND
+from cobeam.cli.results import REPLAYED, UPPER_BOUND
 from cobeam.cli.rows import print_records, records_table
 from cobeam.cli.terminal import console, note, printable
 
@@ -56,6 +56,7 @@ def _draw(record: Mapping[str, Any], *, corrected: bool) -> Iterator[RenderableT
                 f"{cost} a problem".replace("_tokens", ""): round(record[f"{cost}_{tag}"], 1)
                 for cost in comparison.COSTS
             }
+            | ({"seconds a problem": "replayed"} if record[f"replayed_{tag}"] else {})
             for tag in "ab"
         ]
     )
@@ -85,5 +86,7 @@ def _caveats(record: Mapping[str, Any]) -> Iterator[str]:
     for tag in "ab":
         if record[f"upper_bound_{tag}"]:
             yield f"{record[f'run_{tag}']} is an upper bound: {UPPER_BOUND}."
+        if record[f"replayed_{tag}"]:
+            yield f"{record[f'run_{tag}']} is a replay: {REPLAYED}."
         if record[f"length_unit_{tag}"] == "words":
             yield f"The lengths of {record[f'run_{tag}']} are in words, not tokens."

@@ -17,7 +17,7 @@ from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
 from cobeam.scheduler.cards import open_card
 from cobeam.scheduler.checkpoints import loading, open_checkpoint
-from cobeam.scheduler.model_folders import start_hashing
+from cobeam.scheduler.model_folders import locate, start_hashing
 from cobeam.scheduler.servers import is_served
 from cobeam.storage.database import Database
 from cobeam.storage.runs import load_run, runs_with_waiting_jobs
@@ -118,7 +118,13 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
         for run_id in {run.queue: run.id for run in runs_with_waiting_jobs(connection)}.values():
             ensemble = load_run(connection, run_id).ensemble
             if ensemble.revisions:
-                yield dict.fromkeys(ensemble.revisions, (ensemble.device, ensemble.dtype))
+                yield {
+                    locate(name, ensemble.paths.get(name)): (
+                        ensemble.device,
+                        ensemble.dtype or ensemble.settled_dtypes.get(name),
+                    )
+                    for name in ensemble.revisions
+                }
 
 
 def _fit(group: _Wanted) -> str:

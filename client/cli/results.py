@@ -20,6 +20,7 @@ from cobeam.storage.runs import find_run, run_ids
 from cobeam.storage.summary import failures, problem_rows, summarise
 
 UPPER_BOUND = "the oracle judge knows how every trace ends, which no real judge does"
+REPLAYED = "its seconds leave out writing the traces"
 
 _CAUSES_SHOWN = 5
 
@@ -72,6 +73,7 @@ def print_experiment(database: Database, name: str, measure: str, form: str) -> 
         figures = (cell[key] for key in ("mean", "sd") if cell[key] is not None)
         text = " ± ".join(f"{scale * figure:,.1f}" for figure in figures)
         arm = cell["arm"] + " (upper bound)" * cell["upper_bound"]
+        arm += " (replayed)" * (cell["replayed"] and measure in ("seconds", "computed_tokens"))
         rows.setdefault(arm, {"method": arm})[cell["dataset"]] = text + "*" * (not cell["complete"])
     print_records(list(rows.values()), form)
     partial = "; * marks runs that are not complete" * (not all(c["complete"] for c in cells))
@@ -141,7 +143,10 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield line("fallback rate", "{fallback_rate:.1%}")
     if summary["purity"] is not None:
         yield line("cluster purity", "{purity:.1%}")
-    yield "model time", duration(summary["seconds"])
+    yield (
+        "model time",
+        duration(summary["seconds"]) + f" (a replay: {REPLAYED})" * summary["replayed"],
+    )
     if summary["lock_in"] is not None:
         yield line("lock-in", "one model had every slot in {lock_in:.0%} of rounds after the first")
 

@@ -16,7 +16,7 @@ from cobeam.cli.options import connection_options, format_option, open_database
 from cobeam.cli.rows import print_records, records_table
 from cobeam.cli.terminal import console, duration, note, printable
 from cobeam.scheduler.staffing import why_unserved
-from cobeam.storage import workers
+from cobeam.storage import jobs, workers
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress
 from cobeam.storage.runs import find_run, load_run, run_ids
@@ -110,6 +110,9 @@ def _snapshot(database: Database, ids: Mapping[str, int]) -> _Snapshot:
             records.append({"run": name, "state": progress.state, **counts})
             if unserved:
                 remarks.append(f"{name}: no live worker can serve it: {unserved}")
+            setback = jobs.last_setback(connection, run_id) if progress.waiting else None
+            if setback and setback != unserved:
+                remarks.append(f"{name}: jobs were given back: {setback}")
             if run.upper_bound:
                 remarks.append(f"{name}: an upper bound, as its judge is the oracle")
             causes = failures(connection, run_id)[:_CAUSES_SHOWN] if progress.failed else []

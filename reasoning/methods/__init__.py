@@ -41,6 +41,7 @@ class Method:
     solve: Callable[[Task, Any], Awaitable[Outcome]]
     ensemble: bool = False
     needs_confidences: bool = False
+    stops_early: bool = False  # By what its traces say, so that they are no fair sample.
     # For weights that depend on answers: from the task, settings, models, voters and their scores.
     weigh: Callable[..., Sequence[float]] | None = None
 
@@ -83,6 +84,7 @@ METHODS = {
             auto.AutoSettings,
             auto.solve,
             ensemble=True,
+            stops_early=True,
             weigh=auto.weigh,
         ),
         Method("greedy", "One trace of the most probable tokens", TraceSettings, greedy.solve),
@@ -103,14 +105,22 @@ METHODS = {
             "Sample until one answer is very likely to stay ahead",
             adaptive_consistency.AdaptiveSettings,
             adaptive_consistency.solve,
+            stops_early=True,
         ),
-        Method("esc", "Sample in windows until one is unanimous", esc.EscSettings, esc.solve),
+        Method(
+            "esc",
+            "Sample in windows until one is unanimous",
+            esc.EscSettings,
+            esc.solve,
+            stops_early=True,
+        ),
         Method(
             "deepconf",
             "Stop traces that lose confidence, and weigh the votes of the rest",
             deepconf.DeepConfSettings,
             deepconf.solve,
             needs_confidences=True,
+            stops_early=True,
         ),
         Method(
             "best-of-n",
@@ -167,6 +177,11 @@ METHODS = {
         ),
     )
 }
+
+
+def stops_early(name: str) -> bool:
+    """Say whether a built-in method does. A plug-in may not be installed where its run is read."""
+    return name in METHODS and METHODS[name].stops_early
 
 
 def method_names() -> list[str]:

@@ -29,8 +29,6 @@ class BestOfNSettings(RewardSettings, VotingSettings):
 async def solve(task: Task, settings: BestOfNSettings) -> Outcome:
     async with open_traces(task, settings) as source:
         traces = await source.draw(range(source.count))
-        if settings.asks_writer:
-            source.shown += (trace.text for trace in traces)
         found = zip(traces, await score(task, settings, traces), strict=True)
         scores = {trace.index: value for trace, value in found if value is not None}
         task.trail.extend(Score(*each) for each in scores.items())

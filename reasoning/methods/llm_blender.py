@@ -1,5 +1,6 @@
 """LLM-Blender: every model answers, a ranker orders the answers, and a fuser merges the best."""
 
+import re
 from asyncio import gather
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,8 @@ from cobeam.reasoning.steps import solution_stops, split_steps
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.live import as_trace
 from cobeam.reasoning.trail import Exchange, Score
+
+_T5_TOKEN = re.compile(r"<(?=(?:/s|pad|unk|extra_id_\d+)>)")  # A space after it keeps it text.
 
 
 class BlenderSettings(Settings):
@@ -49,7 +52,13 @@ async def solve(task: Task, settings: BlenderSettings) -> Outcome:
 
 
 def fuser_input(question: str, answers: Sequence[str]) -> str:
-    """The layout that the published fuser was trained on."""
-    listed = "".join(f"Candidate {n}: <extra_id_{n}>:{text}</s>" for n, text in enumerate(answers))
+    """Lay a request out as the published fuser was trained on it."""
+
+    def as_text(text: str) -> str:
+        return _T5_TOKEN.sub("< ", text)
+
+    listed = (
+        f"Candidate {n}: <extra_id_{n}>:{as_text(text)}</s>" for n, text in enumerate(answers)
+    )
     closing = "Summarize candidates into a better one for the given instruction:"
-    return f"Instruction: </s>Input: {question}</s>{listed}{closing}"
+    return f"Instruction: </s>Input: {as_text(question)}</s>{''.join(listed)}{closing}"

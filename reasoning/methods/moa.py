@@ -41,7 +41,7 @@ async def solve(task: Task, settings: MoaSettings) -> Outcome:
         seed, stops = task.seed(layer, place), solution_stops(marker)
         sampling = Sampling(settings.max_tokens, settings.temperature, settings.top_p, seed, stops)
         (sample,) = await model.generate(task.prompt.render(request), [sampling])
-        return cut_solution(sample, marker)
+        return cut_solution(sample, marker, task.prompt.reply_opening)
 
     request = task.question
     for layer in range(1, settings.layers + 1):

@@ -52,7 +52,9 @@ async def solve(task: Task, settings: SweetSpanSettings) -> Outcome:
         prefix, branching = task.prompt_text + path.text, Branching(path)
         replies = await gather(*(model.generate(prefix, [sampling]) for model in task.models))
         for model, (sample,) in zip(task.models, replies, strict=True):
-            span = cut_span(sample, settings.span_words, marker, path.text)
+            span = cut_span(
+                sample, settings.span_words, marker, task.prompt.reply_opening + path.text
+            )
             # The token that showed the last word to be whole is not part of the span.
             branching.add(span, max(1, sample.tokens - (sample.ending == "halt")), model.name)
 

@@ -18,7 +18,6 @@ async def judge_for(
     task: Task, settings: PruneSettings, source: TraceSource, paused: Sequence[Trace]
 ) -> Judge:
     if settings.judge == PROBE:
-        source.shown += (trace.text for trace in paused if trace.stopped)
         return await by_answer(await probe(task, settings, paused), task.equivalent)
     if settings.judge == ORACLE:
         wholes = (source.complete(trace.index) for trace in paused)

@@ -37,5 +37,6 @@ async def propose(
     for (slot, model), samples in zip(calls, replies, strict=True):
         before = paths[slot].text
         for sample in samples:
-            branchings[before].add(cut_step(sample, marker, before), sample.tokens, model.name)
+            step = cut_step(sample, marker, task.prompt.reply_opening + before)
+            branchings[before].add(step, sample.tokens, model.name)
     return list(branchings.values())

@@ -1,5 +1,6 @@
 """Traces that a model writes as they are asked for."""
 
+from array import array
 from dataclasses import replace
 from statistics import fmean
 
@@ -49,19 +50,25 @@ class LiveTraces(TraceSource):
 
 
 def as_trace(task: Task, model: Model, index: int, sample: Completion) -> Trace:
+    return read_sample(task, model.name, index, sample)
+
+
+def read_sample(task: Task, writer: str, index: int, sample: Completion) -> Trace:
+    """Cut a sample to its solution, and extract the answer unless it has only halted."""
     if task.prompt.chat:  # A reply is over when the model says so, not at a phrase.
         solution = Passage(sample.text, finished=sample.ending == "eos")
     else:
-        solution = cut_solution(sample, task.prompt.question_marker)
+        solution = cut_solution(sample, task.prompt.question_marker, task.prompt.reply_opening)
     stopped = sample.ending == "halt" and not solution.finished
     answer = None if stopped else task.answer_in(solution.text, not solution.finished)
     return Trace(
         index,
-        model.name,
+        writer,
         solution.text,
         sample.tokens,
         solution.finished,
         answer,
         stopped,
         sample.confidences,
+        array("i", sample.token_ids),
     )

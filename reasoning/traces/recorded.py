@@ -1,21 +1,20 @@
 """Stored traces, revealed only as far as a live model would have written them."""
 
-from dataclasses import replace
 from itertools import chain, islice, repeat
 
-from cobeam.reasoning.halts import Halt
-from cobeam.reasoning.recording import Recording, Splitter
+from cobeam.reasoning.halts import Halt, WholeWords, WordLimit
+from cobeam.reasoning.models import Completion, Ending
+from cobeam.reasoning.recording import Recording
+from cobeam.reasoning.task import Task
+from cobeam.reasoning.traces.live import read_sample
 from cobeam.reasoning.traces.source import TraceSource
 from cobeam.reasoning.trail import Trace
 
 
 class RecordedTraces(TraceSource):
-    def __init__(self, recording: Recording, count: int, max_tokens: int) -> None:
-        self._split = split = recording.split
-        self._whole = [
-            _shorten(trace, split(trace.text), max_tokens) if trace.tokens > max_tokens else trace
-            for trace in recording.traces[:count]
-        ]
+    def __init__(self, task: Task, recording: Recording, count: int, max_tokens: int) -> None:
+        self._task, self._recording = task, recording
+        self._whole = [self._cut(trace, max_tokens, "length") for trace in recording.traces[:count]]
         super().__init__(len(self._whole))
 
     def complete(self, index: int) -> Trace:
@@ -26,20 +25,24 @@ class RecordedTraces(TraceSource):
 
     async def _advance(self, indices: list[int], halt: Halt | None) -> list[Trace]:
         traces = [self._whole[index] for index in indices]
-        return [halt_trace(trace, halt, self._split) for trace in traces] if halt else traces
+        if halt is None:
+            return traces
+        return [self._cut(t, halting_length(t, halt, self._recording), "halt") for t in traces]
+
+    def _cut(self, trace: Trace, length: int, ending: Ending) -> Trace:
+        """Read the trace's first tokens as a live run would, which may find an answer in them."""
+        if length >= trace.tokens:
+            return trace
+        text, tokens = self._recording.opening(trace, length), trace.token_ids[:length]
+        sample = Completion(text, length, ending, tokens, trace.confidences[:length])
+        return read_sample(self._task, trace.model, trace.index, sample)
 
 
-def halt_trace(trace: Trace, halt: Halt, split: Splitter) -> Trace:
-    """The trace as it stood when `halt` applied; all of it if it ends first."""
-    pieces, watch = split(trace.text), halt.watcher()
+def halting_length(trace: Trace, halt: Halt, recording: Recording) -> int:
+    """Count the trace's tokens up to where `halt` applies; all of them if it ends first."""
+    pieces = recording.pieces(trace) if isinstance(halt, WordLimit | WholeWords) else ()
     # Text that is encoded again can have fewer tokens than were sampled.
     tokens = zip(chain(pieces, repeat("")), chain(trace.confidences, repeat(0.0)), strict=True)
-    for length, token in enumerate(islice(tokens, max(trace.tokens - 1, 0)), 1):
-        if watch(*token):
-            return replace(_shorten(trace, pieces, length), stopped=True)
-    return trace
-
-
-def _shorten(trace: Trace, pieces: list[str], length: int) -> Trace:
-    text, confidences = "".join(pieces[:length]), trace.confidences[:length]
-    return Trace(trace.index, trace.model, text, length, False, None, confidences=confidences)
+    watch = halt.watcher()
+    halts = (n for n, token in enumerate(islice(tokens, trace.tokens), 1) if watch(*token))
+    return next(halts, trace.tokens)

@@ -1,11 +1,10 @@
 """Opens a problem's traces for a method, and writes them to the trail when it is done."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from cobeam.reasoning.cost import Cost, count_nodes
+from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Sampling
-from cobeam.reasoning.recording import Splitter
 from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import LiveTraces
@@ -21,7 +20,7 @@ async def open_traces(
 ) -> AsyncIterator[TraceSource]:
     source: TraceSource
     if task.recording:
-        source = RecordedTraces(task.recording, settings.traces, settings.max_tokens)
+        source = RecordedTraces(task, task.recording, settings.traces, settings.max_tokens)
     else:
         sampling = Sampling(
             settings.max_tokens,
@@ -34,14 +33,6 @@ async def open_traces(
     task.trail.extend(source.drawn.values())
     await _record_destinations(task, source)
     task.trail.append(Cost(unpruned_tokens=source.unpruned_length()))
-    if task.recording:  # No model counted the tree that these traces would have made.
-        split, drawn = task.recording.split, [trace.text for trace in source.drawn.values()]
-        whole, counted = (_tree_size(task.question, each, split) for each in (drawn, source.shown))
-        task.trail.append(Cost(distinct_tokens=whole - counted))
-
-
-def _tree_size(question: str, texts: Sequence[str], split: Splitter) -> int:
-    return len(split(question)) + count_nodes(map(split, texts)) if texts else 0
 
 
 async def _record_destinations(task: Task, source: TraceSource) -> None:

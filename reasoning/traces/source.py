@@ -14,7 +14,6 @@ class TraceSource(ABC):
     def __init__(self, count: int) -> None:
         self.count = count
         self.drawn: dict[int, Trace] = {}
-        self.shown: list[str] = []  # Texts that their writer was asked about, and so has counted.
 
     async def draw(self, indices: Iterable[int], halt: Halt | None = None) -> list[Trace]:
         """Start these traces, and take each to `halt` or to its end."""

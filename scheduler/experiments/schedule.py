@@ -52,7 +52,7 @@ class Schedule:
             spec = entry.spec_with(_best(connection, entry, done)) if entry.rivals else entry.spec
         plan = plan_run(spec, self._database, self._catalogue)
         with self._database.read() as connection:
-            find_same_run(connection, plan.run)
+            find_same_run(connection, plan)
         return plan
 
 

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 from cobeam.reasoning.models import Ending, Sampling
 from cobeam.scheduler.servers.link import ServerError
-from cobeam.scheduler.servers.server import NEUTRAL_SAMPLING, Chunk, Server, confidence
+from cobeam.scheduler.servers.server import NEUTRAL_SAMPLING, Chunk, Server, as_in_text, confidence
 
 
 class Vllm(Server):
-    async def complete(self, tokens: list[int], sampling: Sampling) -> Chunk:
+    _reserved_tokens = 2  # It wants room for a token after those that it scores.
+
+    async def complete(
+        self, tokens: list[int], sampling: Sampling, extra_seconds: float = 0
+    ) -> Chunk:
         top_k = sampling.confidence_top_k
         body = {
             **NEUTRAL_SAMPLING,
@@ -26,7 +30,8 @@ class Vllm(Server):
             # The top log-probabilities are keyed by token, and two tokens can have one text.
             "return_tokens_as_token_ids": bool(top_k),
         }
-        (choice,) = (await self.link.request("/v1/completions", body))["choices"]
+        reply = await self.link.request("/v1/completions", body, extra_seconds=extra_seconds)
+        (choice,) = reply["choices"]
         token_ids, details = choice["token_ids"], choice.get("logprobs") or {}
         ending: Ending = "length"
         if choice["finish_reason"] == "stop":
@@ -35,10 +40,14 @@ class Vllm(Server):
             raise ServerError(f"{self.link.url} ended a sample with {choice['finish_reason']!r}")
         count = len(token_ids) - (ending == "eos")
         tops = details["top_logprobs"][:count] if top_k else []
+        pieces = details["tokens"][:count] if details and not top_k else [""] * count
+        text = choice["text"]
+        if ending == "eos":  # It would keep the end-of-text token's spelling, as a stop string.
+            text = await self.decode([*tokens, *token_ids[:count]], len(tokens))
         return Chunk(
-            choice["text"],
+            text,
             token_ids[:count],
-            details["tokens"][:count] if details and not top_k else [""] * count,
+            as_in_text(pieces, text),
             [confidence(list(top.values()), top_k) for top in tops],
             ending,
         )

@@ -39,12 +39,14 @@ class Engine:
             if loop.fault:
                 return f"{type(loop.fault).__name__}: {first_line(loop.fault)}"
             if loop.seconds_in_step > stall_seconds:
+                loop.abandoned = True
                 return f"one forward pass has taken more than {stall_seconds:g} s"
         return None
 
-    def backend(self, name: str, preamble: str) -> LocalModel:
+    def backend(self, name: str, preamble: str, *, chat: bool = False) -> LocalModel:
         """For one problem. The `preamble` stays cached between problems."""
-        return LocalModel(self.networks[name], self.runners[name], self._loops[name], preamble)
+        parts = self.networks[name], self.runners[name], self._loops[name]
+        return LocalModel(*parts, preamble, chat=chat)
 
     def close(self) -> None:
         for loop in set(self._loops.values()):

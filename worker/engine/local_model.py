@@ -12,33 +12,33 @@ from cobeam.worker.backend import CHUNK_TOKENS, Oversight
 from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.network import Network
 from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
+from cobeam.worker.engine.vocabulary import LocalTokenizer
 
 
-class LocalModel:
-    def __init__(self, network: Network, runner: Runner, loop: DeviceLoop, preamble: str) -> None:
+class LocalModel(LocalTokenizer):
+    def __init__(
+        self, network: Network, runner: Runner, loop: DeviceLoop, preamble: str, *, chat: bool
+    ) -> None:
+        super().__init__(network.vocabulary, chat=chat)
         self.name, self.context = network.name, network.context
         self._network, self._runner, self._loop = network, runner, loop
-        self._vocabulary = network.vocabulary
-        self._preamble = self._vocabulary.encode(preamble)
+        self._preamble = self._encode(preamble)
         self._account = Account()
 
     @property
     def spent(self) -> Cost:
         return Cost(computed_tokens=self._account.computed_tokens, seconds=self._account.seconds)
 
-    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return [self._vocabulary.encode(text) for text in texts]
-
-    async def decode(self, tokens: Sequence[int], start: int) -> str:
-        return self._vocabulary.decode_from(tokens, start)
+    @property
+    def waited_seconds(self) -> float:
+        return self._account.waited_seconds
 
     async def generate(
         self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
     ) -> None:
         def report_end(place: int, request: Generation, _: object) -> None:
             if request.ending:
-                text = self._vocabulary.decode_from(request.tokens, request.start)
-                oversight.report(place, _completion(request, text))
+                oversight.report(place, _completion(request, self._text(request)))
 
         requests = [self._generation(prompt, s, n, oversight) for n, s in enumerate(samplings)]
         endings = [asyncio.wrap_future(request.done) for request in requests]
@@ -52,7 +52,7 @@ class LocalModel:
         return [sum(request.log_probs) for request in requests]
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
-        encoded = map(self._vocabulary.encode, prefixes)
+        encoded = map(self._encode, prefixes)
         sequences = [[*tokens, *more] for tokens in encoded for more in token_ids]
 
         def retain() -> None:
@@ -80,7 +80,7 @@ class LocalModel:
 
         def after_token(request: Generation) -> None:
             """On the engine's thread."""
-            if self._reached_stop(request):
+            if self._reached_stop(request) and oversight.has_stopped(place, self._text(request)):
                 request.ending = "stop"
             elif request.generated >= sampling.max_tokens or oversight.out_of_time():
                 request.ending = "length"
@@ -105,6 +105,9 @@ class LocalModel:
             self._vocabulary.decode_from(request.tokens, len(request.tokens) - 1),
             request.confidences[-1] if request.confidences else 0.0,
         )
+
+    def _text(self, request: Generation) -> str:
+        return self._vocabulary.decode_from(request.tokens, request.start)
 
     def _reached_stop(self, request: Generation) -> bool:
         stops = request.sampling.stop

@@ -15,6 +15,7 @@ _PATIENCE = 16  # Passes that a runner sits out beside one with twice its backlo
 class DeviceLoop:
     def __init__(self, runners: Sequence[Runner]) -> None:
         self.fault: Exception | None = None  # What ended the loop.
+        self.abandoned = False  # It hangs, and is not to be waited for.
         self._runners = runners
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._step_started: float | None = None
@@ -33,6 +34,8 @@ class DeviceLoop:
 
     def close(self) -> None:
         self._inbox.put(None)
+        if self.abandoned or self.fault:  # Its device cannot be cleaned up after.
+            return
         self._thread.join()
         for runner in self._runners:
             runner.close()

@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import rope_switch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
-from cobeam.worker.engine.requests import Generation, Request, Scoring, charge
+from cobeam.worker.engine.requests import Generation, Request, Scoring, WaitClock, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
 
 
@@ -28,6 +28,7 @@ class PlainRunner:
         self._step_tokens = step_tokens
         self._limit = BatchLimit(step_tokens)  # Of requests.
         self._waiting: list[Request] = []
+        self._wait_clock = WaitClock()
         self._cohort: Sequence[Request] = ()
         self._passes: Iterator[None] = iter(())
 
@@ -48,6 +49,7 @@ class PlainRunner:
         try:
             if not self._cohort:
                 self._start_cohort()
+            self._wait_clock.note(self._waiting)
             next(self._passes)
             self._limit.grow()
         except StopIteration:

@@ -1,5 +1,6 @@
 """The two kinds of work that a runner does, in token ids."""
 
+import time
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -15,6 +16,7 @@ class Account:
 
     computed_tokens: int = 0
     seconds: float = 0.0
+    waited_seconds: float = 0.0  # While any of its requests had no room.
 
 
 @dataclass(eq=False)
@@ -93,6 +95,21 @@ class Runner(Protocol):
 
     def close(self) -> None:
         """Give its cache back now. The next engine sizes its own by the memory that is free."""
+
+
+class WaitClock:
+    """Credits accounts with the time for which their requests are held back."""
+
+    def __init__(self) -> None:
+        self._accounts: set[Account] = set()
+        self._since = 0.0
+
+    def note(self, waiting: Iterable[Request]) -> None:
+        """Say which requests wait from now on."""
+        now = time.monotonic()
+        for account in self._accounts:
+            account.waited_seconds += now - self._since
+        self._accounts, self._since = {request.account for request in waiting}, now
 
 
 def charge(accounts: Sequence[Account], seconds: float, tokens_each: int = 1) -> None:

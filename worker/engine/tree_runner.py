@@ -14,7 +14,7 @@ from cobeam.worker.engine.branch import Branch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import Forward, Route
 from cobeam.worker.engine.pool import KVPool
-from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, charge
+from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, WaitClock, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
 from cobeam.worker.engine.tree import TokenTree
 
@@ -30,6 +30,7 @@ class TreeRunner:
         self._forward = Forward(model, self.pool, route, step_tokens)
         self._limit = BatchLimit(step_tokens)
         self._waiting: deque[Request] = deque()
+        self._wait_clock = WaitClock()
         self._running: dict[Request, Branch] = {}  # Oldest first.
 
     @property
@@ -50,6 +51,7 @@ class TreeRunner:
         for request in [request for request in self._running if request.done.cancelled()]:
             self.tree.unpin(self._running.pop(request).path)
         self._admit()
+        self._wait_clock.note(self._waiting)
         try:
             self._advance(list(self._running.values()))
         except Exception as error:

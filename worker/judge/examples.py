@@ -9,7 +9,7 @@ from random import Random
 
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.pruning.settings import PruneSettings
-from cobeam.reasoning.traces.recorded import halt_trace
+from cobeam.reasoning.traces.recorded import halting_length
 from cobeam.reasoning.voting import group_answers
 from cobeam.scheduler.casting import question_key
 from cobeam.scheduler.planning import resolve_settings
@@ -44,11 +44,13 @@ def load_examples(
         for problem in source.dataset.problems:
             if not wanted(key := question_key(problem.question)):
                 continue
-            recording = recordings.load(connection, problem)
+            recording = recordings.prepare(recordings.fetch(connection, problem), problem)
             traces = [trace for trace in recording.traces if trace.answer is not None]
             answers = [trace.answer for trace in traces]
             groups = asyncio.run(group_answers(answers, grader.lenient(problem.kind)))
-            texts = [halt_trace(trace, settings.pause, recording.split).text for trace in traces]
+            texts = [
+                recording.opening(t, halting_length(t, settings.pause, recording)) for t in traces
+            ]
             for earlier, later in _some_pairs(len(traces), per_problem, Random(f"{seed}:{key}")):
                 same = groups[earlier] == groups[later]
                 examples.append(Example(key, (texts[later], texts[earlier]), same))

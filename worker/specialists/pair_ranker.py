@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import DebertaV2Model, DebertaV2PreTrainedModel
 
+from cobeam.reasoning.chat_marks import TAG
 from cobeam.reasoning.cost import Cost
 
 _SOURCE_TOKENS, _ALL_TOKENS = 1224, 2048
@@ -42,6 +43,7 @@ class PairRanker:
 
     def __init__(self, name: str, model: PairRankerModel, tokenizer: Any, _context: int) -> None:
         self.name, self.model, self._tokenizer = name, model.eval(), tokenizer
+        self._special = list(filter(TAG.fullmatch, tokenizer.get_added_vocab()))
         self._lock = Lock()
 
     def answer(self, contests: Sequence[tuple[str, str, str]]) -> tuple[list[list[Any]], Cost]:
@@ -56,6 +58,8 @@ class PairRanker:
         config, tokens, markers = self.model.config, list[int](), []
 
         def append(marker: str, marker_id: int, text: str, most: int) -> None:
+            for spelling in self._special:  # A space inside keeps it text.
+                text = text.replace(spelling, f"{spelling[0]} {spelling[1:]}")
             part = self._tokenizer.encode(marker + text, truncation=True, max_length=most)
             markers.append(len(tokens) + part.index(marker_id))
             tokens.extend(part)
