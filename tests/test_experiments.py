@@ -91,7 +91,8 @@ def test_a_fault_in_a_later_wave_is_found_before_anything_is_stored(cobeam, grid
     grid.write_text(
         grid.read_text() + "  - {method: moa, settings: {aggregator: ./gone}, models: best}"
     )
-    assert "line 11: unknown model './gone'" in cobeam.error("run", grid)
+    assert "line 11: unknown model './gone'" in (said := cobeam("run", grid, expect=2).stderr)
+    assert said.count("a step ends where") == 1
     assert cobeam.rows("runs") == []
 
 

@@ -28,7 +28,7 @@ def database():
 
 
 def test_a_cluster_loses_and_doubles_nothing(server):
-    arguments, expected = faults.write_inputs(server.models, JOBS)
+    arguments, expected = faults.write_inputs(server.models, JOBS, "vote")
     server.delay = 0.1
     with servers.postgresql_server() as postgresql, servers.redis_server() as broker:
         database = faults.disturb_cluster(arguments, JOBS, server, postgresql, broker, rounds=1)
@@ -40,8 +40,8 @@ def test_a_cluster_loses_and_doubles_nothing(server):
 
 
 def test_an_embedded_run_loses_and_doubles_nothing(server):
-    arguments, expected = faults.write_inputs(server.models, 60, "vote")
-    server.delay = 0.3
+    arguments, expected = faults.write_inputs(server.models, 60)
+    server.delay = 0.15
     with closing(faults.disturb_embedded(arguments, 60, kills=3)) as database:
         assert faults.trails(database, "night") == expected
         assert count(database, "lost_leases > 0")

@@ -210,7 +210,7 @@ def test_the_fuser_runs_as_llm_blenders_whatever_its_generation_config(monkeypat
     monkeypatch.setattr(model, "generate", spy)
     requests = fuser_input("Is </s> a tag?", ["cat " * 200, "dog"]), fuser_input("why " * 2000, [])
     fuser.answer([(request, 2) for request in requests])
-    assert seen[0].count(words.convert_tokens_to_ids("\u2581cat")) == 128
+    assert words.decode(seen[0]).count("cat") == 128
     assert seen[0].count(words.eos_token_id) == 4
     assert words.decode(seen[0]).endswith("instruction:")
     assert len(seen[1]) == 1024

@@ -78,6 +78,7 @@ def test_text_stays_text(cobeam, database):
     assert json.loads(cobeam("sql", query, "--format=jsonl").stdout)["output"] == HOSTILE
 
 
+@pytest.mark.usefixtures("database")
 def test_json_keeps_columns_of_the_same_name(cobeam):
     assert cobeam.sql("SELECT 1 AS n, 2.5 AS n") == [{"n": 1, "n_": 2.5}]
 

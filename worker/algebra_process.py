@@ -24,41 +24,39 @@ _OVERRUNS = (-signal.SIGPROF, -signal.SIGSEGV)  # Of its CPU time, and of its st
 
 
 class AlgebraProcess:
-    """One thread may compare, and any may close."""
+    """It starts with the first comparison. Any thread may close it."""
 
     def __init__(self, cpu_seconds: float) -> None:
         self._cpu_seconds = cpu_seconds
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock, self._closed = Lock(), False
+        self._in_use, self._closed = Lock(), False
 
     def compare(self, first: str, second: str) -> bool | None:
         """Say whether two formulas are equal; None if that takes too much CPU time or memory.
 
         A process that is killed or frozen has given no verdict, so another one is asked.
         """
-        for _ in range(_TRIES):
-            process = self._running()
-            if reply := _ask(process, json.dumps([first, second, self._cpu_seconds])):
-                verdict: bool | None = json.loads(reply)
-                return verdict
-            if (code := self._end()) in _OVERRUNS:
-                return None
+        with self._in_use:
+            for _ in range(_TRIES):
+                if self._closed:
+                    raise OutageError("the grader has been closed")
+                self._process = self._process or _start()
+                if reply := _ask(self._process, json.dumps([first, second, self._cpu_seconds])):
+                    verdict: bool | None = json.loads(reply)
+                    return verdict
+                if (code := self._end()) in _OVERRUNS:
+                    return None
         raise OutageError(f"the process that compares formulas keeps ending, with status {code}")
 
     def close(self) -> None:
         self._closed = True
-        self._end()
-
-    def _running(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._closed:
-                raise OutageError("the grader has been closed")
-            self._process = self._process or _start()
-            return self._process
+        if process := self._process:
+            process.kill()  # So a comparison that is under way lets go.
+        with self._in_use:
+            self._end()
 
     def _end(self) -> int | None:
-        with self._lock:
-            process, self._process = self._process, None
+        process, self._process = self._process, None
         if process is None:
             return None
         with suppress(BrokenPipeError), process:
@@ -83,7 +81,7 @@ def _ask(process: subprocess.Popen[bytes], request: str) -> bytes:
     """Give the process's reply, or nothing if it ends or stays silent."""
     assert process.stdin
     assert process.stdout
-    with suppress(OSError, ValueError), selectors.DefaultSelector() as selector:
+    with suppress(BrokenPipeError), selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ)
         process.stdin.write(f"{request}\n".encode())
         process.stdin.flush()

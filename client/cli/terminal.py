@@ -10,6 +10,7 @@ from rich.console import Console
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
 _LOADING_LOGS = ("cobeam.scheduler.model_folders", "cobeam.worker.loading")
+_PLANNING_LOGS = ("cobeam.scheduler.casting", "cobeam.scheduler.prompting")
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
@@ -39,8 +40,15 @@ def duration(seconds: float) -> str:
 
 
 class _Notes(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(self.format(record))
+        if (line := self.format(record)) not in self._said:
+            note(line)
+        if record.name in _PLANNING_LOGS:  # The runs of an experiment would each say the same.
+            self._said.add(line)
 
 
 def show_logs(*, everything: bool) -> None:
