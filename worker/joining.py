@@ -1,6 +1,6 @@
 """What a worker does when it first meets a run: it checks that it can serve it, and says how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -9,6 +9,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.servers.link import ServerError
 from cobeam.storage import runs
+from cobeam.worker.controls import Control
 from cobeam.worker.recordings import Recordings
 from cobeam.worker.solver import Solver
 
@@ -21,6 +22,7 @@ class UnfitError(OutageError):
 class JoinedRun:
     record: runs.RunRecord
     recordings: Recordings | None  # If it is a replay.
+    control: Control = field(default_factory=Control)
 
 
 def sign_in(
@@ -35,11 +37,11 @@ def sign_in(
     return run, runs.load_source(connection, run)
 
 
-def prepare(run: runs.RunRecord, source: runs.RunRecord, solver: Solver) -> JoinedRun:
+async def prepare(run: runs.RunRecord, source: runs.RunRecord, solver: Solver) -> JoinedRun:
     """Check that the worker has the run's method, and that its servers hold the run's weights."""
     try:
         find_method(run.method).resolve(run.settings, {})
-        solver.check_servers(run)
+        await solver.check_servers(run)
         replayed = run.source_id and Recordings(run.source_id, source, run.writer)
     except (InputError, OutageError, ServerError) as error:
         raise UnfitError(str(error)) from error

@@ -83,11 +83,9 @@ class Worker:
         due: str | None = queue
         with consuming(self._broker, queue, slots, shift.work) as consumer:
             try:
-                while shift.accepting or not shift.idle:
+                while not shift.outage and (shift.accepting or not shift.idle):
                     shift.job_ended.clear()
                     self._check_engine(solver)
-                    if shift.outage:
-                        raise shift.outage
                     with self._outlasting_outages():
                         if time.monotonic() - looked_up > _TICK_SECONDS or shift.idle:
                             if not wanted():
@@ -98,6 +96,8 @@ class Worker:
                         if due == queue and consumer.hungry:
                             refill(self._database, self._broker, queue, 2 * slots, self._able_runs)
                     shift.job_ended.wait(_TICK_SECONDS)
+                if shift.outage:
+                    raise shift.outage
             finally:
                 shift.leave()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -19,6 +18,7 @@ from cobeam.storage.database import Database, is_outage
 from cobeam.storage.journal import append_entries, drop_entries, load_entries
 from cobeam.storage.results import Solution, store_solution
 from cobeam.storage.runs import Problem
+from cobeam.worker.controls import any_succeeds
 from cobeam.worker.joining import JoinedRun, UnfitError, prepare, sign_in
 from cobeam.worker.journal import Journal
 from cobeam.worker.options import WorkerOptions
@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 _WATCH_SECONDS = 0.25
 _CONTROLS = 3
+_MAYBE_NOT_THE_PROBLEMS = (ServerError, MemoryError)
 
 
 class Shift:
@@ -55,8 +56,7 @@ class Shift:
         self._leaving = Event()
         self._held: dict[jobs.Claim, Event] = {}  # The event is set when the lease is lost.
         self._runs: dict[int, JoinedRun] = {}
-        self._controls: dict[int, tuple[float, bool]] = {}  # By run: when begun, and how it went.
-        self._runs_lock, self._controls_lock = Lock(), Lock()
+        self._runs_lock = Lock()
         self._renewed = time.monotonic()
 
     @property
@@ -98,7 +98,7 @@ class Shift:
     def _attempt(self, claim: jobs.Claim) -> None:
         label, journal = f"problem {claim.problem.problem_id}, attempt {claim.attempt}", Journal()
         try:
-            run = self._join(claim.run_id)
+            run = self._join(claim)
             label = f"run {run.record.name}, {label}"
             if claim.attempt > 1:
                 journal = Journal(self._commit(lambda c: load_entries(c, claim.job_id)))
@@ -114,7 +114,7 @@ class Shift:
                 return
             cause = _storable(f"{type(error).__name__}: {first_line(error)}")
             log.warning("%s: %s", label, cause, exc_info=log.isEnabledFor(logging.INFO))
-            journal.note_failure(blame_replies=not isinstance(error, ServerError))
+            journal.note_failure(blame_replies=not isinstance(error, _MAYBE_NOT_THE_PROBLEMS))
             self._commit(partial(append_entries, held=claim, entries=journal.take()))
             self._commit(lambda connection: jobs.fail(connection, claim, cause))
 
@@ -136,16 +136,22 @@ class Shift:
         self._commit(hand_back)
 
     def _solve(self, claim: jobs.Claim, run: JoinedRun, journal: Journal) -> Solution:
+        def try_others() -> bool:
+            if claim.run_id in self._refusals.runs:
+                return False
+            others = self._commit(lambda c: jobs.other_problems(c, claim, _CONTROLS), writes=False)
+            attempts = (self._start(run, problem, Journal()) for problem in others)
+            return asyncio.run(self._watch(any_succeeds(attempts), claim, Journal()))
+
         if claim.suspect:
             self._commit(lambda connection: jobs.start_alone(connection, claim))
         try:
-            return asyncio.run(
-                self._watch(self._start(run, claim.problem, journal), claim, journal)
-            )
+            solving = self._start(run, claim.problem, journal)
+            return asyncio.run(self._watch(solving, claim, journal))
         except ImportError as error:
             raise UnfitError(f"this worker lacks a package: {first_line(error)}") from error
-        except ServerError as error:
-            if self._others_succeed(claim, run):
+        except _MAYBE_NOT_THE_PROBLEMS as error:
+            if run.control.others_succeed(try_others):
                 raise
             raise UnfitError(f"{first_line(error)}; no other problem fared better") from error
 
@@ -157,38 +163,6 @@ class Shift:
             stored = self._commit(partial(recordings.fetch, problem=problem), writes=False)
             recording = recordings.prepare(stored, problem)
         return self._solver.solve(run.record, problem, recording, journal)
-
-    def _others_succeed(self, claim: jobs.Claim, run: JoinedRun) -> bool:
-        """Tell a bad problem from a bad server, by solving other problems as a control.
-
-        Their results are thrown away. One control serves every job that failed before it began.
-        """
-
-        async def succeeds(problem: Problem) -> bool:
-            try:
-                await self._start(run, problem, Journal())
-            except Exception as error:
-                if isinstance(error, OutageError):
-                    raise
-                return False
-            return True
-
-        async def any_succeeds(problems: list[Problem]) -> bool:
-            for outcome in asyncio.as_completed([succeeds(problem) for problem in problems]):
-                if await outcome:
-                    return True
-            return False
-
-        failed_at = time.monotonic()
-        with self._controls_lock:
-            begun, success = self._controls.get(claim.run_id, (-math.inf, False))
-            if begun < failed_at and claim.run_id not in self._refusals.runs:
-                begun = time.monotonic()
-                others = self._commit(lambda c: jobs.other_problems(c, claim, _CONTROLS))
-                success = asyncio.run(self._watch(any_succeeds(others), claim, Journal()))
-                # A failure also stands for the jobs that failed meanwhile.
-                self._controls[claim.run_id] = (begun if success else time.monotonic(), success)
-            return success and begun >= failed_at
 
     async def _watch(self, work: Coroutine[Any, Any, T], claim: jobs.Claim, journal: Journal) -> T:
         """Save the journal as it grows. The threads pool cannot interrupt a task, so this does."""
@@ -207,13 +181,15 @@ class Shift:
             if ended:
                 return solving.result()
 
-    def _join(self, run_id: int) -> JoinedRun:
+    def _join(self, claim: jobs.Claim) -> JoinedRun:
+        run_id = claim.run_id
         with self._runs_lock:
             if run_id not in self._runs:
                 if refusal := self._refusals.current.get(run_id):
                     raise UnfitError(str(refusal))
                 signed = self._commit(lambda c: sign_in(c, run_id, self._worker, self._solver))
-                self._runs[run_id] = prepare(*signed, self._solver)
+                preparing = prepare(*signed, self._solver)
+                self._runs[run_id] = asyncio.run(self._watch(preparing, claim, Journal()))
             return self._runs[run_id]
 
     def _commit(self, transaction: Callable[[Connection], T], *, writes: bool = True) -> T:

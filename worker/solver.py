@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -69,7 +68,7 @@ class Solver:
                 task.trail.append(Cost(distinct_tokens=await count_replayed(task, traces, asked)))
             cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
         # Weights can change with no request failing, as when a trainer pushes them.
-        await asyncio.gather(*map(asyncio.wrap_future, self._start_checks(run)))
+        await self.check_servers(run)
         if method.replays and traces:
             # Replayed traces count as if written now, and probes count as the judge's.
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
@@ -80,10 +79,12 @@ class Solver:
     def attempt(self, run: RunRecord, journal: Journal, question: str = "") -> Attempt:
         return Attempt(run, journal, self._backend, self.loaded, question)
 
-    def check_servers(self, run: RunRecord) -> None:
+    async def check_servers(self, run: RunRecord) -> None:
         """Make sure that they hold the weights that the run began with."""
-        for check in self._start_checks(run):
-            check.result()
+        known = {member.name: member.identity for member in run.members}
+        for server in self.servers:
+            check = server.check(known.get(server.name) or server.identity)
+            await asyncio.wrap_future(server.link.submit(check))
 
     def placements(self) -> list[dict[str, str]]:
         """How each model is being run."""
@@ -103,10 +104,6 @@ class Solver:
             for index, answer in answers.items()
             if problem.gold is not None
         ]
-
-    def _start_checks(self, run: RunRecord) -> list[Future[None]]:
-        known = {member.name: member.identity for member in run.members}
-        return [s.link.submit(s.check(known.get(s.name) or s.identity)) for s in self.servers]
 
     def _backend(self, name: str, prompt: Prompt) -> Backend:
         if isinstance(server := self.loaded[name], Server):

@@ -1,5 +1,6 @@
 """Lays a model's weights out for oneDNN once, instead of at every multiplication."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,11 @@ _ONLY_CALLED = {
 _USUAL_ROWS = 64
 _FEW_ROWS = 2  # So few are faster with the weights as they are.
 _WIDER_PASSES = 8  # More than it takes to read the prompt of a lone trace.
+
+# oneDNN compiles a routine for each shape of weight and number of rows, and both it and torch keep
+# the last 1,024. At 0.4 MB each, they would fill up all night. A miss costs under 1 ms.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "256")
 
 
 class PackedLinear(nn.Linear):

@@ -170,3 +170,9 @@ def test_the_time_that_a_server_is_down_is_not_the_problems(cobeam, server, prob
     server.padding, server.before_reply = 300, stay_away
     run = ["run", problems, "--method=greedy", server.models[0], "--limit=1"]
     assert cobeam.rows(*run, "--set=problem_seconds=2.5")[0]["limited"] == 0
+
+
+def test_a_cache_that_is_too_small_for_every_problem_fails_none(cobeam, problems, tiny_models):
+    run = ["run", problems, "--method=greedy", f"--model={tiny_models[0]}", "--cache-gb=0.00001"]
+    assert "raise --cache-gb" in cobeam(*run, expect=1).stderr
+    assert states(cobeam) == {"waiting": (12, 0)}
