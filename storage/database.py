@@ -1,5 +1,6 @@
 """Opens a SQLite or PostgreSQL database, and brings its schema up to date."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -31,9 +32,9 @@ class Database:
     def __init__(self, url: str, *, migrate: bool = True, create: bool = True) -> None:
         self.url, self._opened = _parse(url), ExitStack()
         is_file = self.url.get_backend_name() == "sqlite" and "uri" not in self.url.query
-        path = Path(str(self.url.database)).resolve() if is_file else None
-        self.is_absent = bool(path and not path.exists())
-        self._read_only = bool(path and sqlite.is_read_only(path))
+        path = Path(os.path.realpath(str(self.url.database))) if is_file else None
+        self.is_absent = bool(path and not os.access(path, os.F_OK))
+        self._read_only = bool(path and not self.is_absent and sqlite.is_read_only(path))
         if path and self._read_only:
             self._use(sqlite.open_read_only(path))
             if migrate and not (sqlite.can_read_in_place(path) and self._is_current()):
@@ -122,7 +123,7 @@ def _parse(text: str) -> URL:
         return url.set(drivername="postgresql+psycopg")
     if url.drivername not in ("sqlite", "sqlite+pysqlite"):
         raise InputError(f"{expected}, not {url.drivername}://")
-    if url.database in (None, "", ":memory:"):
+    if url.database in (None, "", ":memory:") or "\0" in str(url.database):
         raise InputError("a SQLite database must be a file, like sqlite:///runs.db")
     return url
 

@@ -3,12 +3,11 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import tenacity
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
-from sqlalchemy.exc import OperationalError
 
 _WAIT_SECONDS = 60
 _OPTIONS = {"timeout": _WAIT_SECONDS, "isolation_level": None}
@@ -41,7 +40,7 @@ def open_read_only(path: Path) -> Engine:
 
 
 def is_read_only(path: Path) -> bool:
-    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+    return not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
 
 
 def can_read_in_place(path: Path) -> bool:
@@ -63,11 +62,9 @@ def copy(path: Path, target: Path) -> None:
 )
 def use_write_ahead_log(engine: Engine) -> None:
     """Let readers go on beside a writer. For this change, SQLite itself waits for no lock."""
-    with closing(engine.raw_connection()) as connection:
-        try:
-            connection.cursor().execute("PRAGMA journal_mode=WAL").fetchall()
-        except sqlite3.Error as error:
-            raise OperationalError(None, None, error) from error
+    # The mode cannot change inside a transaction, so a harmless statement stands for its start.
+    with engine.execution_options(sqlite_begin="SELECT 1").connect() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
 
 
 def _beside(path: Path, suffix: str) -> Path:

@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import sqlite3
@@ -172,7 +173,7 @@ def test_a_database_in_a_read_only_folder_is_read(cobeam, monkeypatch, state):
             if state == "in use" or not file.name.endswith("shm"):
                 shutil.copy(file, "kept")
     before = {path: path.read_bytes() for path in Path("kept").iterdir()}
-    monkeypatch.setattr("os.access", lambda path, _: "kept" not in str(path))  # Root always may.
+    monkeypatch.setattr("os.access", lambda _, mode: mode != os.W_OK)  # Root may always write.
     monkeypatch.setenv("COBEAM_DB", "sqlite:///kept/cobeam.db")
     assert len(cobeam.sql("SELECT * FROM v_jobs")) == (0 if state == "older" else 3)
     assert "read-only" in cobeam.error("cancel", "run")
@@ -195,3 +196,11 @@ def test_exported_rows_keep_the_datasets_order(cobeam, database_url, server, pro
     )
     rows = cobeam.rows("export", "r", "--table", table, "--db", database_url)
     assert [key for key, _ in groupby(row["problem_id"] for row in rows)] == [*map(str, range(12))]
+
+
+@pytest.mark.parametrize("path", ["text.db", "folder", "no/folder.db", "x" * 300, "loop"])
+def test_a_file_that_cannot_be_a_database_is_explained(cobeam, path):
+    Path("text.db").write_text("question,answer\n")
+    Path("folder").mkdir()
+    Path("loop").symlink_to("loop")
+    assert "cannot use the database" in cobeam("migrate", f"--db=sqlite:///{path}", expect=1).stderr
