@@ -26,8 +26,9 @@ def main():
     ):
         for share in (0.01, 0.1, 0.25, 0.5, 0.75, 0.99):
             faults.wait_for_share(database, share, JOBS)
-            resident = psutil.Process(worker.pid).memory_info().rss
-            print(f"after {share * JOBS:,.0f} jobs: {resident / 1e6:.0f} MB", flush=True)
+            held = psutil.Process(worker.pid).memory_info()
+            private = held.rss - held.shared  # The system may drop libraries' pages at any time.
+            print(f"after {share * JOBS:,.0f} jobs: {private / 1e6:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

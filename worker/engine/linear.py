@@ -19,7 +19,7 @@ _WIDER_PASSES = 8  # More than it takes to read the prompt of a lone trace.
 # oneDNN compiles a routine for each shape of weight and number of rows, and both it and torch keep
 # the last 1,024. At 0.4 MB each, they would fill up all night. A miss costs under 1 ms.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "256")
+    os.environ.setdefault(_cache, "64")
 
 
 class PackedLinear(nn.Linear):
