@@ -51,6 +51,10 @@ class Ensemble:
     paths: Mapping[str, str] = field(default_factory=dict)
     settled_dtypes: Mapping[str, str] = field(default_factory=dict)  # If the user named none.
 
+    def dtype_of(self, name: str) -> str | None:
+        """Give the dtype that the user named, or else the one that a worker has settled."""
+        return self.dtype or self.settled_dtypes.get(name)
+
     @property
     def queue(self) -> str:
         """Runs on the same models share a queue, so a worker goes on without reloading."""

@@ -69,7 +69,7 @@ class Shelf:
         from cobeam.worker.placement import resolve_dtype  # Only now is torch needed.
 
         device = self._options.models.get(name) or ensemble.device
-        dtype = resolve_dtype(device, ensemble.dtype or ensemble.settled_dtypes.get(name))
+        dtype = resolve_dtype(device, ensemble.dtype_of(name))
         return _Copy(name, ensemble.revisions[name], device, dtype)
 
     def _drop(self, copy: _Copy) -> None:

@@ -121,7 +121,7 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
                 yield {
                     locate(name, ensemble.paths.get(name)): (
                         ensemble.device,
-                        ensemble.dtype or ensemble.settled_dtypes.get(name),
+                        ensemble.dtype_of(name),
                     )
                     for name in ensemble.revisions
                 }
