@@ -22,7 +22,7 @@ from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.cost import count_nodes
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Completion
-from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Task
 from cobeam.storage.database import DEFAULT_URL, Database
 from cobeam.storage.outcomes import trace_marks

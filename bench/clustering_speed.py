@@ -7,10 +7,10 @@ import asyncio
 import time
 from random import Random
 
+from cobeam.reasoning.methods.prune.clustering import cluster
+from cobeam.reasoning.methods.prune.settings import PruneSettings
 from cobeam.reasoning.models import Comparison
-from cobeam.reasoning.prompt import Prompt
-from cobeam.reasoning.pruning.clustering import cluster
-from cobeam.reasoning.pruning.settings import PruneSettings
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Trace
 

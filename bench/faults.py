@@ -4,9 +4,9 @@ import argparse
 from contextlib import closing
 
 from bench.commands import scratch_folder
-from tests import faults, servers
-from tests.scripted_server import scripted_server
-from tests.stored import count
+from tests.support import faults, servers
+from tests.support.scripted_server import scripted_server
+from tests.support.stored import count
 
 
 def check(label, database, jobs, expected):

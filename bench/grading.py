@@ -9,7 +9,7 @@ from typing import get_args
 
 from cobeam.reasoning.answers import Kind, extract_answer
 from cobeam.reasoning.answers.equivalence import plainly_equivalent
-from tests.looping import looping_text
+from tests.support.looping import looping_text
 
 
 def seconds_to_grade(text):

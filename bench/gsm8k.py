@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from cobeam.reasoning.prompt import Prompt, load_template
+from cobeam.reasoning.prompts import Prompt, load_template
 from cobeam.worker.engine.devices import default_dtype
 
 PROMPT = Prompt(load_template("arithmetic"))

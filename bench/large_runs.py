@@ -14,8 +14,8 @@ from cobeam.reasoning.methods import cbs
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.task import Task
 from cobeam.storage.database import Database
-from tests import servers, stored
-from tests.scripted import PROMPT
+from tests.support import servers, stored
+from tests.support.scripted import PROMPT
 
 QUESTION = "A bakery sells 70 of its 108 rolls before noon and 25 after noon. " * 4
 SETTINGS = cbs.CbsSettings(max_steps=6)

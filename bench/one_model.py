@@ -2,11 +2,11 @@
 
 from contextlib import closing, contextmanager
 
-from cobeam.worker.allowance import Allowance
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.handle import Handle
-from cobeam.worker.journal import Journal
-from cobeam.worker.loading import load_local
+from cobeam.worker.models.loading import load_local
+from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.journal import Journal
+from cobeam.worker.solving.metered_model import Handle
 
 
 def load(name, dtype):

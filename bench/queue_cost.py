@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.commands import MODELS, measure, scratch_folder
 from bench.reading import problems
-from tests import servers
+from tests.support import servers
 
 ENQUEUED, WORKED = 100_000, 2000
 

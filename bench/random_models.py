@@ -8,7 +8,7 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from cobeam.reasoning.prompt import load_template
+from cobeam.reasoning.prompts import load_template
 
 _SIZES = (
     *("hidden_size", "intermediate_size", "num_hidden_layers"),

@@ -9,7 +9,7 @@ import psutil
 from bench.commands import measure, scratch_folder
 from bench.reading import problems
 from cobeam.storage.database import Database
-from tests import faults, servers, tiny
+from tests.support import faults, servers, tiny
 
 JOBS = 20_000
 SIZES = ("beam_width=2", "candidates_per_round=4", "max_steps=2", "max_step_tokens=4")

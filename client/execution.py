@@ -14,7 +14,7 @@ from cobeam.storage.database import Database
 from cobeam.worker.options import WorkerOptions
 
 if TYPE_CHECKING:
-    from cobeam.worker.service import Worker
+    from cobeam.worker.service.worker import Worker
 
 
 class Executor:
@@ -48,7 +48,7 @@ class Executor:
     @cached_property
     def _worker(self) -> "Worker":
         from cobeam.scheduler.broker import Broker
-        from cobeam.worker.service import Worker
+        from cobeam.worker.service.worker import Worker
 
         return Worker(self.database, Broker(None), self._options)
 

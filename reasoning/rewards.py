@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from cobeam.reasoning.models import Model, share_of
-from cobeam.reasoning.prompt import fill
+from cobeam.reasoning.prompts import fill
 from cobeam.reasoning.settings import Role, Settings
 
 LABELS = (" +", " -")

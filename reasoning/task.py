@@ -8,8 +8,8 @@ from typing import Literal
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
-from cobeam.reasoning.prompt import Prompt
-from cobeam.reasoning.recording import Recording
+from cobeam.reasoning.prompts import Prompt
+from cobeam.reasoning.traces.recording import Recording
 from cobeam.reasoning.trail import Event
 
 Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]

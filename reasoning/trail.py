@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Likelihood
-from cobeam.reasoning.repetition import Repetition
+from cobeam.reasoning.search.repetition import Repetition
 
 
 @dataclass(frozen=True)

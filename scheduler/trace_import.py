@@ -6,17 +6,17 @@ from pathlib import Path
 from cobeam.reasoning.answers import extract_answer
 from cobeam.reasoning.chat_marks import open_section
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.prompt import PLACEHOLDER
+from cobeam.reasoning.prompts import PLACEHOLDER
 from cobeam.reasoning.trail import Trace
 from cobeam.scheduler.datasets.columns import Columns
+from cobeam.scheduler.datasets.files import hash_file, read_records
+from cobeam.scheduler.datasets.files.records import Record
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.problems import read_problems
-from cobeam.scheduler.files import hash_file, read_records
-from cobeam.scheduler.files.records import Record
-from cobeam.scheduler.packages import package_versions
 from cobeam.scheduler.planning import check_name, hash_problems
 from cobeam.storage import jobs, runs, traces
 from cobeam.storage.database import Database
+from cobeam.storage.runs import package_versions
 
 IMPORT = "import"
 

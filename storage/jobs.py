@@ -15,9 +15,8 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Update, case, exists, select, update
 
-from cobeam.storage.clock import Now
 from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
-from cobeam.storage.tables import Job, Run, State
+from cobeam.storage.tables import Job, Now, Run, State
 
 MOST_ERRORS = 2
 LOST_LEASES_OF_A_SUSPECT = 2

@@ -7,8 +7,7 @@ from typing import Self
 
 from sqlalchemy import Connection, func, select
 
-from cobeam.storage.clock import Now
-from cobeam.storage.tables import Job, Result, State
+from cobeam.storage.tables import Job, Now, Result, State
 
 _RECENT_JOBS = 200
 

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import platform
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from importlib.metadata import version
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +15,7 @@ from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.chat_marks import ThinkingMarks
 from cobeam.reasoning.errors import InputError, unknown
-from cobeam.reasoning.prompt import Prompt
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.settings import Role
 from cobeam.storage.tables import Job, KindTemplate, Placement, Run, RunModel, State
 
@@ -260,3 +262,8 @@ def delete_run(connection: Connection, run_id: int) -> None:
     if connection.scalar(select(exists().where(Job.state == State.RUNNING, Job.run_id == run_id))):
         raise InputError("it is being worked on; `cobeam cancel` it first")
     connection.execute(delete(Run).where(Run.id == run_id))
+
+
+def package_versions() -> dict[str, str]:
+    names = ("cobeam", "torch", "transformers", "tokenizers")
+    return {"python": platform.python_version(), **{name: version(name) for name in names}}

@@ -18,7 +18,9 @@ from sqlalchemy import (
     false,
     func,
 )
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.sql.functions import FunctionElement
 
 from cobeam.reasoning.answers import Kind
 
@@ -309,3 +311,20 @@ class Exchange(Base):
     model: Mapped[str]
     request: Mapped[str]
     reply: Mapped[str]
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _now_on_sqlite(*_: object, **__: object) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _now_on_postgresql(*_: object, **__: object) -> str:
+    return "date_part('epoch', clock_timestamp())"

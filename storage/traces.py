@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, func, insert, select
 
 from cobeam.reasoning import trail
-from cobeam.storage.story import AnyRow
+from cobeam.storage.records import AnyRow
 from cobeam.storage.tables import Job, Trace
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, literal, select, update
 
-from cobeam.storage.clock import Now
+from cobeam.storage.records import AnyRow
 from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
-from cobeam.storage.story import AnyRow
-from cobeam.storage.tables import EarlierVerdict, Job, Result, State, Trace
+from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, State, Trace
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from cobeam.storage.clock import Now
-from cobeam.storage.tables import Job, State, Worker
+from cobeam.storage.tables import Job, Now, State, Worker
 
 _QUIET_SECONDS = 15
 _FORGOTTEN_SECONDS = 24 * 3600

@@ -15,9 +15,9 @@ from hypothesis import settings
 from cobeam.cli import cobeam as command
 from cobeam.storage.database import Database
 from cobeam.storage.tables import Base
-from tests import servers
-from tests.morning import run_everything
-from tests.scripted_server import scripted_server
+from tests.support import servers
+from tests.support.morning import run_everything
+from tests.support.scripted_server import scripted_server
 
 _DATA = os.environ.get("COBEAM_TEST_DATA") and Path(os.environ["COBEAM_TEST_DATA"]).resolve()
 
@@ -78,7 +78,7 @@ def database(database_url):
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """Folders of two models with different tokenizers."""
-    from tests import tiny
+    from tests.support import tiny
 
     folder = tmp_path_factory.mktemp("models")
     return [tiny.save(folder / "llama", "llama", "pieces"), tiny.save(folder / "qwen", "qwen3")]
@@ -173,7 +173,7 @@ def small_cbs(problems, tiny_models):
 @pytest.fixture
 def wrong_mask(monkeypatch):
     """Attention that is causal by position but also sees sibling branches."""
-    from cobeam.worker.engine import tiles
+    from cobeam.worker.engine.attention import tiles
 
     right = tiles._tile
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cobeam.scheduler.servers import Patience
+from cobeam.scheduler.models.servers import Patience
 
 
 @dataclass(frozen=True)

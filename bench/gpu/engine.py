@@ -17,7 +17,7 @@ from cobeam.reasoning.models import Sampling
 from cobeam.worker.backend import Oversight
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import routes_for
-from cobeam.worker.engine.network import Network
+from cobeam.worker.engine.loaded_model import Network
 
 BEAM, QUOTA, TRACES = 4, 2, 15  # Four models fill the paper's 32 candidates.
 TEMPERATURE, TOP_P = 0.6, 0.9

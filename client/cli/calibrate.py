@@ -28,8 +28,7 @@ from cobeam.execution import Executor
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.methods.auto import AutoSettings
-from cobeam.scheduler.catalogue import Catalogue
-from cobeam.scheduler.planning import Plan, check_models, plan_run
+from cobeam.scheduler.planning import Catalogue, Plan, check_models, plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.scheduler.submission import fingerprint
 from cobeam.storage.database import Database

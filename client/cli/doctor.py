@@ -15,10 +15,10 @@ from cobeam.cli.terminal import note
 from cobeam.cli.worker import split_placement
 from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
-from cobeam.scheduler.cards import open_card
-from cobeam.scheduler.checkpoints import loading, open_checkpoint
-from cobeam.scheduler.model_folders import locate, start_hashing
-from cobeam.scheduler.servers import is_served
+from cobeam.scheduler.models.checkpoints import loading, open_checkpoint
+from cobeam.scheduler.models.folders import locate, start_hashing
+from cobeam.scheduler.models.info import open_card
+from cobeam.scheduler.models.servers import is_served
 from cobeam.storage.database import Database
 from cobeam.storage.runs import load_run, runs_with_waiting_jobs
 
@@ -104,7 +104,7 @@ def _broker() -> str:
 
 def _devices() -> str:
     from cobeam.worker.engine.devices import unused_gpu
-    from cobeam.worker.placement import free_memory
+    from cobeam.worker.models.placement import free_memory
 
     free = free_memory("cpu") | free_memory(None)
     sizes = ", ".join(f"{device} with {size / 1e9:.1f} GB free" for device, size in free.items())
@@ -129,8 +129,8 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
 
 def _fit(group: _Wanted) -> str:
     """Each model takes its room from the emptiest devices that it may use, as a worker's would."""
-    from cobeam.worker.loading import weights_bytes
-    from cobeam.worker.placement import free_memory, resolve_dtype
+    from cobeam.worker.models.loading import weights_bytes
+    from cobeam.worker.models.placement import free_memory, resolve_dtype
 
     start_hashing(group)
     found, taken = [], Counter[str]()

@@ -16,10 +16,10 @@ from cobeam.cli.status import print_status
 from cobeam.cli.terminal import counted, note
 from cobeam.execution import Executor
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.experiments.schedule import Schedule
+from cobeam.scheduler.planning import Catalogue
 from cobeam.storage.cells import Cell, place_runs
 from cobeam.storage.progress import run_progress
 from cobeam.storage.runs import run_ids

@@ -18,7 +18,7 @@ from cobeam.reasoning.answers import Kind
 @format_option
 def grade(file: Path, kind: Kind | None, form: str) -> None:
     """Grade the rows of FILE, which have `output`, `gold`, and optionally `kind` and `choices`."""
-    from cobeam.worker.grading import grade_file
+    from cobeam.worker.grading.files import grade_file
 
     rows = grade_file(file, kind)
     print_rows(["id", "kind", "answer", "gold", "verdict"], rows, form)
@@ -31,7 +31,7 @@ def grade(file: Path, kind: Kind | None, form: str) -> None:
 @connection_options
 def regrade(run: str, form: str) -> None:
     """Extract, vote and grade a run again. v_earlier_verdicts keeps the earlier verdicts."""
-    from cobeam.worker.regrading import regrade_run
+    from cobeam.worker.grading.regrading import regrade_run
 
     database = open_database()
     run_id, changed = regrade_run(database, run)

@@ -19,7 +19,7 @@ from cobeam.cli.options import (
 from cobeam.cli.rows import print_records
 from cobeam.cli.terminal import console, note, show_logs
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.pruning.settings import ORACLE, PROBE
+from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE
 
 _pair_options = together(
     click.argument("runs", nargs=-1, required=True),
@@ -67,9 +67,9 @@ def train(
 ) -> None:
     """Fine-tune a pair classifier on the traces of RUNS, and measure it on the holdout."""
     _check_new(folder)
-    from cobeam.worker.judge import training
-    from cobeam.worker.judge.evaluation import evaluate
-    from cobeam.worker.judge.examples import load_examples
+    from cobeam.worker.training import training
+    from cobeam.worker.training.evaluation import evaluate
+    from cobeam.worker.training.examples import load_examples
 
     show_logs(everything=False)
     database, recipe = open_database(), training.Recipe(**options)
@@ -117,7 +117,7 @@ def evaluate_judge(
     form: str,
 ) -> None:
     """Measure JUDGE on the problems of RUNS that it was not trained on."""
-    from cobeam.worker.judge.evaluation import evaluate
+    from cobeam.worker.training.evaluation import evaluate
 
     show_logs(everything=False)
     print_records(list(evaluate(open_database(), name, runs, settings, per_problem, device)), form)

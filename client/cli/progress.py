@@ -9,7 +9,7 @@ from rich import progress as bars
 from cobeam.cli.results import print_summary
 from cobeam.cli.terminal import console, duration, note, printable
 from cobeam.execution import Executor
-from cobeam.scheduler.staffing import why_unserved
+from cobeam.scheduler.routing import why_unserved
 from cobeam.storage import workers
 from cobeam.storage.database import Database
 from cobeam.storage.progress import Progress, run_progress

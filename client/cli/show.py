@@ -13,7 +13,7 @@ from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.show_rounds import draw_rounds
 from cobeam.cli.show_traces import draw_traces
 from cobeam.cli.terminal import console, printable
-from cobeam.storage.story import Story, load_story
+from cobeam.storage.records import Story, load_story
 
 _VERDICT_STYLES = {"correct": "bold green", "wrong": "bold red"}
 

@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from cobeam.cli.terminal import printable
-from cobeam.storage.story import AnyRow
+from cobeam.storage.records import AnyRow
 
 
 def draw_exchanges(exchanges: Sequence[AnyRow], everything: bool) -> Iterator[RenderableType]:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.terminal import printable
-from cobeam.storage.story import AnyRow, Story, authors_of
+from cobeam.storage.records import AnyRow, Story, authors_of
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "red")
 _DROPPED_SHOWN = 2

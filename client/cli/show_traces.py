@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from cobeam.cli.terminal import printable
-from cobeam.reasoning.flaws import find_flaws
-from cobeam.storage.story import AnyRow, Story
+from cobeam.reasoning.methods.auto.flaws import find_flaws
+from cobeam.storage.records import AnyRow, Story
 
 _ENDING_CHARACTERS = 70
 

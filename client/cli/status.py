@@ -15,7 +15,7 @@ from sqlalchemy.exc import OperationalError
 from cobeam.cli.options import connection_options, format_option, open_database
 from cobeam.cli.rows import print_records, records_table
 from cobeam.cli.terminal import console, duration, note, printable
-from cobeam.scheduler.staffing import why_unserved
+from cobeam.scheduler.routing import why_unserved
 from cobeam.storage import jobs, workers
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress

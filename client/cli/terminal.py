@@ -9,8 +9,8 @@ from rich.console import Console
 # Control characters, and those that make a terminal reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
-_LOADING_LOGS = ("cobeam.scheduler.model_folders", "cobeam.worker.loading")
-_PLANNING_LOGS = ("cobeam.scheduler.casting", "cobeam.scheduler.prompting")
+_LOADING_LOGS = ("cobeam.scheduler.models.folders", "cobeam.worker.models.loading")
+_PLANNING_LOGS = ("cobeam.scheduler.planning.roles", "cobeam.scheduler.planning.prompts")
 
 
 def printable(text: str, *, one_line: bool = False) -> str:

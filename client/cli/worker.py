@@ -9,7 +9,7 @@ import click
 
 from cobeam.cli.options import broker_url, connection_options, open_database, together
 from cobeam.cli.terminal import note, show_logs
-from cobeam.scheduler.servers import Patience
+from cobeam.scheduler.models.servers import Patience
 from cobeam.scheduler.spec import DEVICE
 from cobeam.worker.options import WorkerOptions
 
@@ -91,7 +91,7 @@ def split_placement(text: str) -> tuple[str, str | None]:
 def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
     """Hold models and serve the queue until stopped."""
     from cobeam.scheduler.broker import Broker
-    from cobeam.worker.service import Worker
+    from cobeam.worker.service.worker import Worker
 
     show_logs(everything=True)
     database = open_database(create=True)

@@ -14,7 +14,7 @@ from cobeam.analysis.comparison import Pair, Side, compare
 from cobeam.report.problems import describe_problem, pack_trail
 from cobeam.report.scatter import scatter
 from cobeam.report.shares import Shares
-from cobeam.storage.story import load_stories
+from cobeam.storage.records import load_stories
 from cobeam.storage.summary import summarise
 
 

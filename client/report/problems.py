@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cobeam.report.mathematics import with_mathematics
-from cobeam.storage.story import AnyRow, Story, authors_of
+from cobeam.storage.records import AnyRow, Story, authors_of
 
 
 def describe_problem(story: Story) -> dict[str, Any]:

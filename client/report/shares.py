@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from cobeam.analysis.comparison import Side
-from cobeam.storage.story import Story, authors_of
+from cobeam.storage.records import Story, authors_of
 
 STAGES = ("first", "middle", "last")
 

@@ -26,7 +26,7 @@ from cobeam.reasoning.methods import (
     self_consistency,
     sweetspan,
 )
-from cobeam.reasoning.pruning.settings import PruneSettings
+from cobeam.reasoning.methods.prune.settings import PruneSettings
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 

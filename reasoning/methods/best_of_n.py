@@ -8,7 +8,7 @@ from cobeam.reasoning.rewards import RewardSettings
 from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.steps import split_steps
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces.session import open_traces
+from cobeam.reasoning.traces.opening import open_traces
 from cobeam.reasoning.trail import Score, Trace
 from cobeam.reasoning.voting import vote
 

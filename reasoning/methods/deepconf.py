@@ -8,7 +8,7 @@ from pydantic import Field
 from cobeam.reasoning.halts import ConfidenceFloor
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings, following
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces.session import open_traces
+from cobeam.reasoning.traces.opening import open_traces
 from cobeam.reasoning.voting import vote
 
 

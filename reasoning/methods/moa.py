@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from cobeam.reasoning.models import Model, Sampling
-from cobeam.reasoning.prompt import fill
+from cobeam.reasoning.prompts import fill
 from cobeam.reasoning.settings import Role, SamplingSettings
 from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
 from cobeam.reasoning.task import Outcome, Task

@@ -8,7 +8,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from cobeam.reasoning.models import Sampling
-from cobeam.reasoning.prompt import fill
+from cobeam.reasoning.prompts import fill
 from cobeam.reasoning.search.paths import Path, Rating, Tree, select
 from cobeam.reasoning.search.proposing import propose
 from cobeam.reasoning.settings import Role, StepSettings

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces.session import open_traces
+from cobeam.reasoning.traces.opening import open_traces
 from cobeam.reasoning.voting import vote
 
 

@@ -1,13 +1,14 @@
 """Beam search over steps, with quotas that follow the models whose steps survive."""
 
+import math
+import random
 from asyncio import gather
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from cobeam.reasoning.quotas import draw_quotas, even_quotas
 from cobeam.reasoning.search.paths import Path, Tree, select
 from cobeam.reasoning.search.proposing import propose
 from cobeam.reasoning.search.verifiers import Verifier
@@ -87,3 +88,19 @@ def count_credits(beam: Sequence[Path], round_number: int, names: Sequence[str])
         name for step in newest if step.round == round_number for name in step.authors
     )
     return {name: credits[name] for name in names}
+
+
+def even_quotas(models: Sequence[str], slots: int) -> dict[str, int]:
+    """Equal shares, with any remainder going to the models named first."""
+    share, remainder = divmod(slots, len(models))
+    return {model: share + (place < remainder) for place, model in enumerate(models)}
+
+
+def draw_quotas(
+    credits: Mapping[str, int], slots: int, temperature: float, seed: int
+) -> dict[str, int]:
+    """One multinomial draw of `slots` from softmax(credits / temperature)."""
+    most = max(credits.values())
+    weights = [math.exp((credit - most) / temperature) for credit in credits.values()]
+    drawn = random.Random(seed).choices(list(credits), weights, k=slots)
+    return {model: drawn.count(model) for model in credits}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from cobeam.reasoning.models import Likelihood
-from cobeam.reasoning.repetition import find_repetition
+from cobeam.reasoning.search.repetition import find_repetition
 from cobeam.reasoning.steps import Passage
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Candidate, Choice

@@ -4,9 +4,9 @@ from itertools import chain, islice, repeat
 
 from cobeam.reasoning.halts import Halt, WholeWords, WordLimit
 from cobeam.reasoning.models import Completion, Ending
-from cobeam.reasoning.recording import Recording
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import read_sample
+from cobeam.reasoning.traces.recording import Recording
 from cobeam.reasoning.traces.source import TraceSource
 from cobeam.reasoning.trail import Trace
 

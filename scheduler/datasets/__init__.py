@@ -10,9 +10,9 @@ from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets import hub
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS, download
 from cobeam.scheduler.datasets.columns import Columns
+from cobeam.scheduler.datasets.files import hash_file, read_records
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.problems import read_problems
-from cobeam.scheduler.files import hash_file, read_records
 from cobeam.storage.runs import Problem
 
 HUB_PREFIX = "hf:"

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError, first_line
-from cobeam.scheduler.files.records import Record
+from cobeam.scheduler.datasets.files.records import Record
 
 _RAW = "https://raw.githubusercontent.com"
 _GSM8K = f"{_RAW}/openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c"

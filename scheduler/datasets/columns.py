@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from cobeam.scheduler.datasets.files.records import Record, fold, fold_fields, plain_name
 from cobeam.scheduler.datasets.layout import OTHER_NAMES, USUAL_NAMES, Layout
-from cobeam.scheduler.files.records import Record, fold, fold_fields, plain_name
 
 _SPREADSHEET_ERROR = re.compile(r"#¡?[A-ZА-ЯÉ][A-ZА-Я/0_]{1,15}[!?]|#N/?[AVD]|#{4,}|Err:\d{3}")  # noqa: RUF001
 _LONGEST_LIST = 100_000

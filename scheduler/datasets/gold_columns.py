@@ -16,7 +16,7 @@ from cobeam.scheduler.datasets.columns import (
     only_one,
     parsed,
 )
-from cobeam.scheduler.files.records import Record, fold
+from cobeam.scheduler.datasets.files.records import Record, fold
 
 # Such names also have other uses, so they count only in a file that has no other gold answers.
 _NAMES_OF_AN_OPTION = ("label", "correct", "answer_index", "answer_idx", "correct_index", "cop")

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from cobeam.reasoning.errors import InputError, first_line
-from cobeam.scheduler.files.limits import MOST_ROWS
-from cobeam.scheduler.files.records import Record
+from cobeam.scheduler.datasets.files.limits import MOST_ROWS
+from cobeam.scheduler.datasets.files.records import Record
 
 _EVALUATION_SPLITS = ("test", "validation", "dev")
 

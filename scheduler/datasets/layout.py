@@ -7,7 +7,7 @@ from typing import Literal
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.files.records import Header, fold
+from cobeam.scheduler.datasets.files.records import Header, fold
 
 ChoiceAnswers = Literal["letter", "text", "index0", "index1"]
 

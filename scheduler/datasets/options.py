@@ -11,7 +11,7 @@ from typing import Any
 
 from cobeam.reasoning.answers.choices import LETTERS
 from cobeam.scheduler.datasets.columns import Cell, Columns, cell_text, is_blank, member, parsed
-from cobeam.scheduler.files.records import Record, fold
+from cobeam.scheduler.datasets.files.records import Record, fold
 
 _LABEL = re.compile(r"[(\uff08]?([A-Za-z])(?: ?[)\uff09]\s*|[.:](?!\w\.)\s*|[\uff0e、]\s*)(?=\S)")
 _LISTED = re.compile(r"^ *\(?([A-Z])(?:[.:] +|\) *)(.+)$", re.M)

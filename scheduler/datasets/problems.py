@@ -9,12 +9,12 @@ from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets import golds
 from cobeam.scheduler.datasets.columns import Cell, Columns
+from cobeam.scheduler.datasets.files.records import Record
 from cobeam.scheduler.datasets.gold_columns import agreed_gold, named_gold, possible_golds
 from cobeam.scheduler.datasets.golds import Draft
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.options import read_options, split_options, with_distractors
 from cobeam.scheduler.datasets.questions import put_before, read_question
-from cobeam.scheduler.files.records import Record
 from cobeam.storage.runs import Problem
 
 _LONGEST_ID = 500

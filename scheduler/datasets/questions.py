@@ -11,7 +11,7 @@ from cobeam.scheduler.datasets.columns import (
     only_one,
     parsed,
 )
-from cobeam.scheduler.files.records import Record
+from cobeam.scheduler.datasets.files.records import Record
 
 _SPEAKERS = {"human": "user", "developer": "system", "gpt": "assistant", "model": "assistant"}
 

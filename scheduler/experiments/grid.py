@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.pruning.settings import ORACLE
+from cobeam.reasoning.methods.prune.settings import ORACLE
 from cobeam.scheduler.datasets import check_dataset_name
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.datasets.layout import Layout
@@ -16,7 +16,7 @@ from cobeam.scheduler.experiments.design import Arm, DatasetEntry, Design
 from cobeam.scheduler.experiments.document import Document, Place
 from cobeam.scheduler.experiments.entry import Entry
 from cobeam.scheduler.planning import check_models, check_name
-from cobeam.scheduler.replay import DECIDED_WHEN_WRITTEN
+from cobeam.scheduler.planning.replay import DECIDED_WHEN_WRITTEN
 from cobeam.scheduler.spec import RunSpec
 
 _MOST_RUNS = 10_000

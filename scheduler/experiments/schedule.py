@@ -5,11 +5,10 @@ from statistics import fmean
 
 from sqlalchemy import Connection
 
-from cobeam.scheduler.catalogue import Catalogue
 from cobeam.scheduler.experiments.entry import Entry
 from cobeam.scheduler.experiments.grid import Experiment
-from cobeam.scheduler.model_folders import start_hashing
-from cobeam.scheduler.planning import Plan, cast_roles, plan_run
+from cobeam.scheduler.models.folders import start_hashing
+from cobeam.scheduler.planning import Catalogue, Plan, cast_roles, plan_run
 from cobeam.scheduler.submission import find_same_run
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress

@@ -7,9 +7,9 @@ import torch
 
 from cobeam.reasoning.errors import first_line
 from cobeam.worker.engine.devices import default_cache_bytes
+from cobeam.worker.engine.loaded_model import Network
 from cobeam.worker.engine.local_model import LocalModel
 from cobeam.worker.engine.loop import DeviceLoop
-from cobeam.worker.engine.network import Network
 from cobeam.worker.engine.requests import Runner
 
 

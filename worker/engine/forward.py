@@ -11,13 +11,13 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import heads_per_key, sliding_windows
 from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan
+from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, StripAttention
+from cobeam.worker.engine.attention.span import Indices, Span
+from cobeam.worker.engine.attention.split_kv import cut_into_strips
+from cobeam.worker.engine.attention.tile_attention import TileAttention
 from cobeam.worker.engine.batch import Batch
 from cobeam.worker.engine.graphs import Arrays, Graphs
 from cobeam.worker.engine.pool import KVPool
-from cobeam.worker.engine.span import Indices, Span
-from cobeam.worker.engine.strip_attention import QUERY_BLOCK, StripAttention
-from cobeam.worker.engine.strips import cut_into_strips
-from cobeam.worker.engine.tile_attention import TileAttention
 
 _MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
 

@@ -9,10 +9,10 @@ from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.halts import watch_from
 from cobeam.reasoning.models import Completion, Sampling
 from cobeam.worker.backend import CHUNK_TOKENS, Oversight
+from cobeam.worker.engine.loaded_model import Network
 from cobeam.worker.engine.loop import DeviceLoop
-from cobeam.worker.engine.network import Network
 from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
-from cobeam.worker.engine.vocabulary import LocalTokenizer
+from cobeam.worker.engine.tokenizer import LocalTokenizer
 
 
 class LocalModel(LocalTokenizer):

@@ -18,8 +18,8 @@ from cobeam.worker.engine.forward import Route, routes_for
 from cobeam.worker.engine.linear import packable_layers, some_packed
 from cobeam.worker.engine.plain_runner import PlainRunner
 from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
+from cobeam.worker.engine.tokenizer import Vocabulary
 from cobeam.worker.engine.tree_runner import TreeRunner
-from cobeam.worker.engine.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 

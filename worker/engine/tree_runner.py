@@ -9,8 +9,7 @@ from typing import cast
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from cobeam.worker.engine.batch import Batch, pack
-from cobeam.worker.engine.branch import Branch
+from cobeam.worker.engine.batch import Batch, Branch, pack
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import Forward, Route
 from cobeam.worker.engine.pool import KVPool

@@ -11,11 +11,11 @@ from cobeam.analysis.verification.audit import Audit, Disagreement
 from cobeam.analysis.verification.searches import check_search
 from cobeam.analysis.verification.traces import check_traces
 from cobeam.reasoning.errors import InputError
+from cobeam.storage.records import load_stories
 from cobeam.storage.runs import Problem, find_run, load_run, load_source
-from cobeam.storage.story import load_stories
 from cobeam.storage.verdicts import regraded_jobs
-from cobeam.worker.grader import Grader
-from cobeam.worker.regrading import task_for_grading
+from cobeam.worker.grading.grader import Grader
+from cobeam.worker.grading.regrading import task_for_grading
 
 
 def verify_run(connection: Connection, name: str) -> Counter[str]:

@@ -5,7 +5,7 @@ import reprlib
 from collections import Counter
 
 from cobeam.reasoning.task import Task
-from cobeam.storage.story import AnyRow, Story
+from cobeam.storage.records import AnyRow, Story
 
 _KEYS = {
     "v_candidates": ("round", "candidate_id"),

@@ -6,9 +6,9 @@ from statistics import fmean
 from cobeam.analysis.verification.audit import Audit
 from cobeam.reasoning.methods.cbs import CbsSettings
 from cobeam.reasoning.methods.sweetspan import SweetSpanSettings
-from cobeam.reasoning.quotas import draw_quotas, even_quotas
 from cobeam.reasoning.rewards import RewardSettings
-from cobeam.storage.story import AnyRow, authors_of
+from cobeam.reasoning.search.beam import draw_quotas, even_quotas
+from cobeam.storage.records import AnyRow, authors_of
 
 
 def check_search(audit: Audit) -> None:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from cobeam.analysis.verification.audit import Audit
 from cobeam.reasoning.methods.prune import finalists
+from cobeam.reasoning.methods.prune.clustering import cluster
+from cobeam.reasoning.methods.prune.judges import Judge, Pairs, by_answer
+from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.models import Comparison
-from cobeam.reasoning.pruning.clustering import cluster
-from cobeam.reasoning.pruning.judges import Judge, Pairs, by_answer
-from cobeam.reasoning.pruning.settings import ORACLE, PROBE, PruneSettings
 from cobeam.reasoning.trail import Judgement, Trace
 from cobeam.reasoning.voting import vote
 from cobeam.storage.traces import trace_in, trace_rows
-from cobeam.worker.regrading import weigh_again
+from cobeam.worker.grading.regrading import weigh_again
 
 _CLUSTER_COLUMNS = ("candidate_clusters", "fell_back", "cluster", "at_cap")
 

@@ -1,0 +1,41 @@
+"""What a trace's vote is worth, by signs that cost no further model call."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from cobeam.reasoning.methods.auto.flaws import Posed, find_flaws
+from cobeam.reasoning.trail import Trace
+
+
+@dataclass(frozen=True)
+class Signs:
+    model: str
+    answered: bool
+    confidence: float  # The mean over its tokens; 0 if none were stored.
+    flaws: Sequence[str]
+
+    @classmethod
+    def of(cls, trace: Trace, problem: Posed, *, chat: bool) -> "Signs":
+        flaws = find_flaws(problem, trace.text, trace.answer, chat=chat)
+        return cls(trace.model, trace.answer is not None, fmean(trace.confidences or [0]), flaws)
+
+
+@dataclass(frozen=True)
+class Scales:
+    trust: Mapping[str, float]  # 1 for a model that is not named.
+    sharpness: float
+    flaw_weight: float
+
+    def weigh(self, traces: Sequence[Signs]) -> list[float]:
+        """Confidence only shares out a model's own votes, as models differ in its scale."""
+        weights = [0.0] * len(traces)
+        for model in {trace.model for trace in traces if trace.answered}:
+            own = {n: t for n, t in enumerate(traces) if t.model == model and t.answered}
+            top = max(trace.confidence for trace in own.values())
+            shares = {n: math.exp(self.sharpness * (t.confidence - top)) for n, t in own.items()}
+            scale = self.trust.get(model, 1) / fmean(shares.values())
+            for n, trace in own.items():
+                weights[n] = scale * shares[n] * self.flaw_weight ** len(trace.flaws)
+        return weights

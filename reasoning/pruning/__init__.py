@@ -1,1 +1,0 @@
-"""The parts of pruned trace generation: sketches, gates, judges and clustering."""

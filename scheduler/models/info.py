@@ -1,0 +1,96 @@
+"""What planning asks about a model, whether its files are at hand or a server holds it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from cobeam.reasoning.chat_marks import ThinkingMarks, own_thinking_marks, sample_turn
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.models.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
+from cobeam.scheduler.models.folders import model_folder
+from cobeam.scheduler.models.servers import Patience, connect, is_served
+from cobeam.scheduler.models.servers.http import ServerError
+from cobeam.storage.runs import Member, Part
+
+TRAINED_ON = "cobeam_trained_on"  # In a trained judge's config: the keys of its questions.
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    revision: str
+    context: int
+    count_tokens: Callable[[str], int] | None  # None if only a worker can tell.
+    chat: Callable[[str, dict[str, object]], str | None]  # A conversation of one message.
+    kind: ModelKind = "causal language model"
+    can_score: bool = True
+    labels: int = 0
+    trained_on: Collection[str] = ()
+    thinking_marks: ThinkingMarks | None = None  # If they are not among the known ones.
+
+    def as_member(self, role: Part = "generator") -> Member:
+        folder = model_folder(self.name)
+        return Member(self.name, self.revision, role, str(folder.resolve()) if folder else None)
+
+
+@contextmanager
+def open_card(name: str) -> Iterator[Card]:
+    """No weights are loaded, and none of the model's own code is run."""
+    if not is_served(name):
+        yield _of_checkpoint(open_checkpoint(name))
+        return
+    server = connect(name, Patience(seconds=30))
+
+    def chat(message: str, options: dict[str, object]) -> str | None:
+        try:
+            return server.link.submit(server.chat(message, options)).result()
+        except ServerError:  # So a server says that its model has no chat template.
+            return None
+
+    def count_tokens(text: str) -> int:
+        return len(server.link.submit(server.encode(text)).result())
+
+    with closing(server.link):
+        yield Card(
+            name,
+            server.revision,
+            server.context,
+            count_tokens,
+            chat,
+            can_score=server.can_score,
+            thinking_marks=own_thinking_marks(server.sample_turn),
+        )
+
+
+def _of_checkpoint(checkpoint: Checkpoint) -> Card:
+    name, tokenizer = checkpoint.name, checkpoint.tokenizer
+
+    def chat(message: str, options: dict[str, object]) -> str | None:
+        if tokenizer is None:
+            raise InputError(
+                f"the chat template of {name} takes its own code, which only a worker runs; "
+                "add --set chat=false, or use it through a server"
+            )
+        if not tokenizer.chat_template:
+            return None
+        with loading(name):
+            conversation = [{"role": "user", "content": message}]
+            layout = {"tokenize": False, "add_generation_prompt": True, **options}
+            return str(tokenizer.apply_chat_template(conversation, **layout))
+
+    def count_tokens(text: str) -> int:
+        return len(tokenizer.encode(text, verbose=False))
+
+    return Card(
+        name,
+        checkpoint.revision,
+        checkpoint.context,
+        None if tokenizer is None else count_tokens,
+        chat,
+        checkpoint.kind,
+        labels=checkpoint.config.num_labels,
+        trained_on=set(getattr(checkpoint.config, TRAINED_ON, ())),
+        thinking_marks=own_thinking_marks(
+            sample_turn(tokenizer), getattr(tokenizer, "response_template", None)
+        ),
+    )

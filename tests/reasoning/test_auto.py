@@ -1,0 +1,179 @@
+"""`auto` and `cobeam calibrate`."""
+
+import json
+import math
+import shlex
+from pathlib import Path
+
+import pytest
+from sqlalchemy import text
+
+from cobeam.analysis import calibration
+from cobeam.analysis.calibration import Trial, rate_members
+from cobeam.reasoning.models import Completion
+from cobeam.reasoning.trail import Trace, Vote
+from tests.support.scripted import ScriptedModel, events, solve
+
+
+def says(answer, confidence=0.0, work=""):
+    return Completion(f"{work}The final answer is {answer}.", 9, "eos", confidences=[confidence])
+
+
+def model(name, *samples):
+    return ScriptedModel(name, {"": samples})
+
+
+def weights(trail):
+    return [vote.weight for vote in events(trail, Vote)]
+
+
+def test_two_sound_traces_that_agree_end_it():
+    outcome, trail = solve("auto", [model("a", says(8), says(8), says(6))])
+    assert (outcome.answer, weights(trail)) == ("8", [1, 1])
+
+
+def test_a_false_equation_is_outvoted_by_fewer_sound_traces():
+    slip, sound = says(6, work="It is 2 * 4 = 6.\n"), says(8, work="It is 2 * 4 = 8.\n")
+    outcome, trail = solve("auto", [model("a", slip, slip, slip, slip, sound, sound)], lead=1)
+    assert (outcome.answer, weights(trail)) == ("8", [0.15] * 4 + [1, 1])
+
+
+def test_a_reasoning_models_sums_are_not_checked():
+    slip = says(6, work="It is 2 * 4 = 6.\n")
+    assert weights(solve("auto", [model("a", slip)], chat=True)[1]) == [1, 1]
+
+
+def test_confidence_shares_out_a_models_own_votes_and_no_others():
+    loud = model("loud", says(5, 90), says(6, 90))
+    quiet = model("quiet", says(7, 1), says(8, 1 + math.log(3) / 2))
+    outcome, trail = solve("auto", [loud, quiet], traces=4)
+    assert (outcome.answer, weights(trail)) == ("8", pytest.approx([1, 1, 0.5, 1.5]))
+
+
+def test_a_trace_without_an_answer_takes_no_votes_however_confident():
+    loop = Completion("and so on " * 9, 27, "length", confidences=[99.0])
+    outcome, trail = solve("auto", [model("a", loop, says(8), says(8), loop)], lead=1)
+    assert (outcome.answer, weights(trail)) == ("8", [0, 1, 1, 0])
+    outcome, trail = solve("auto", [model("a", loop)], traces=5)
+    assert (outcome.answer, outcome.truncated, weights(trail)) == (None, True, [0] * 5)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_model_that_is_sure_and_wrong_does_not_end_it_alone(order):
+    models = [model("weak", says(1), says(1), says(2), says(3)), model("strong", says(8))]
+    assert solve("auto", models[::order])[0].answer == "8"
+
+
+def test_trust_sets_a_models_share_of_the_traces_and_of_the_vote():
+    models = [model(name, *map(says, range(n, n + 16))) for name, n in (("a", 0), ("b", 20))]
+    outcome, trail = solve("auto", models, trust="1,3")
+    assert [trace.model for trace in events(trail, Trace)].count("b") == 12
+    assert (outcome.answer, set(weights(trail))) == ("20", {1 / 3, 1})
+
+
+def test_a_long_vote_draws_each_trace_once():
+    _, trail = solve("auto", [model("a", says(1), says(2))], traces=300, lead=2)
+    assert [trace.index for trace in events(trail, Trace)] == list(range(300))
+
+
+def test_calibration_drops_the_weak_and_those_that_are_slow_for_no_gain():
+    found = {"weak": (29, 0.1), "best": (49, 1), "near": (44, 1.5), "slow": (49, 5)}
+    members = rate_members([Trial("", m, right, 98, time) for m, (right, time) in found.items()])
+    assert [(member.trust, member.kept) for member in members] == [
+        (0.43, False),
+        (1, True),
+        (0.82, True),
+        (1, False),
+    ]
+
+
+@pytest.fixture
+def sums():
+    rows = (json.dumps({"question": f"Which is it, {'so ' * n}?", "answer": 1}) for n in range(10))
+    Path("sums.jsonl").write_text("\n".join(rows))
+    Path("short.txt").write_text("Question: {question}\nAnswer:")
+    return ["sums.jsonl", "--set=prompt=short.txt"]
+
+
+@pytest.fixture
+def lenient(monkeypatch):
+    monkeypatch.setattr(calibration, "_LEAST_TRUST", 0)
+    monkeypatch.setattr(calibration, "_MOST_TIME", math.inf)
+
+
+def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
+    cobeam, server, sums, database_url, lenient
+):
+    call = ["calibrate", *sums, *server.models, f"--db={database_url}"]
+    result = cobeam(*call, "--format=json")
+    members = json.loads(result.stdout)
+    stored = cobeam.rows(call[-1], "sql", "SELECT model, correct FROM v_traces")
+    for member, flag in zip(members, server.models, strict=True):
+        own = [row["correct"] for row in stored if f"--model={row['model']}" == flag]
+        assert member["accuracy"] == pytest.approx(sum(own) / 40)
+
+    server.requests.clear()
+    assert cobeam.rows(*call) == members
+    assert not server.completions()
+    flags = shlex.split(result.stderr.rpartition("cobeam run DATASET")[2])
+    assert flags[-2] == "--set=trust={:g},{:g}".format(*(member["trust"] for member in members))
+    assert cobeam.rows("run", sums[0], *flags, call[-1])[0]["done"] == 10
+    assert flags[-1] == sums[1]
+
+
+def test_calibrate_keeps_one_model_for_a_chat(cobeam, server, sums, lenient):
+    result = cobeam("calibrate", *sums, *server.models, "--set=chat=true", "--format=json")
+    (kept,) = [member for member in json.loads(result.stdout) if member["kept"]]
+    assert kept["trust"] == 1
+    flags = shlex.split(result.stderr.rpartition("cobeam run DATASET")[2])
+    assert cobeam.rows("run", sums[0], *flags)[0]["done"] == 10
+
+
+def test_calibrate_refuses_what_it_cannot_learn_from(cobeam, server, sums):
+    call = ["calibrate", *sums]
+    assert "needs a model" in cobeam.error(*call)
+    assert "named twice" in cobeam.error(*call, *server.models * 2)
+    assert "at least 10 problems with gold" in cobeam.error(*call, *server.models, "--limit=9")
+    assert cobeam.rows("runs") == []
+    Path("sums.jsonl").write_text(Path("sums.jsonl").read_text().replace(": 1}", ": 7}"))
+    assert "no trace is right" in cobeam(*call, server.models[0], "--set=traces=1", expect=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("trust=1", "a number for each of 2 models, not 1"),
+        ("trust=1,0", "to drop a model, leave it out"),
+        ("trust=1,nan", "from 0.001 to 1000"),
+        ("trust=high,low", "setting trust=high,low"),
+        ("traces=2", "2 traces are too few to hear 2 models"),
+        ("chat=true", "name one model"),
+    ],
+)
+def test_settings_that_do_not_go_with_the_models_are_refused(cobeam, server, sums, setting, cause):
+    assert cause in cobeam.error("run", *sums, "--method=auto", *server.models, f"--set={setting}")
+
+
+def test_a_run_is_shown_and_verified_with_its_weights(
+    cobeam, server, problems, database, database_url
+):
+    db = f"--db={database_url}"
+    cobeam(db, "run", problems, "--method=auto", *server.models, "--limit=1", "--name=it")
+    assert "0.15, unused number" in cobeam(db, "show", "it", "0").stdout
+    cobeam(db, "verify", "it")
+    with database.write() as connection:
+        connection.execute(text("UPDATE traces SET score = score + 1 WHERE trace_index = 0"))
+    assert "trace_index 0: vote_weight" in cobeam(db, "verify", "it", expect=1).stderr
+
+
+def test_a_replay_gives_what_a_live_run_does(cobeam, problems):
+    live = [problems, "--model=HuggingFaceTB/SmolLM2-135M-Instruct", "--dtype=float32"]
+    live += ["--offset=3", "--limit=1", "--set=traces=4", "--set=max_tokens=40"]
+    cobeam("run", *live, "--method=self-consistency", "--name=all")
+    cobeam("run", *live, "--method=auto", "--name=live")
+    cobeam("run", "--traces-from=all", "--method=auto", "--name=again")
+    query = "SELECT text, vote_weight FROM v_traces WHERE run = '{}' ORDER BY trace_index"
+    found, expected = (cobeam.sql(query.format(run)) for run in ("again", "live"))
+    assert len({row["vote_weight"] for row in expected}) > 1
+    for row, due in zip(found, expected, strict=True):
+        assert row == due | {"vote_weight": pytest.approx(due["vote_weight"], rel=1e-3)}

@@ -1,0 +1,112 @@
+"""The GPU's routes through a model. On a CPU, the kernel is interpreted and graphs are mocked."""
+
+import asyncio
+import sys
+from collections import Counter
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from cobeam.reasoning.models import Sampling
+from cobeam.worker.engine import forward, graphs, parity
+from cobeam.worker.engine.attention import kernel, split_kv
+from cobeam.worker.engine.batch import Branch, pack
+from cobeam.worker.engine.forward import Forward, Route
+from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.pool import KVPool
+from cobeam.worker.engine.requests import Account, Scoring
+from cobeam.worker.engine.tree import TokenTree
+from tests.support import tiny
+from tests.worker.engine.test_engine import PREAMBLE, PROMPTS, STEPS, engine_for, lend
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """Offers every route. Like a graph, a mock's replay sees a batch only through the buffers."""
+    calls, real = [], graphs.recorder
+
+    def recorder(device):
+        record = real(device) if device.type == "cuda" else lambda action: action
+
+        def counted(action):
+            replay = record(action)
+            return lambda: calls.append(replay())
+
+        return counted
+
+    monkeypatch.setattr(graphs, "recorder", recorder)
+    if tiny.DEVICE.type == "cpu":
+        monkeypatch.setattr(parity, "routes_for", lambda _: list(Route))
+        monkeypatch.setattr(parity, "packable_layers", lambda _: {})
+        monkeypatch.setattr(parity, "_PATH_TOKENS", 32)  # The interpreter is slow.
+        monkeypatch.setattr(parity, "_STEP_TOKENS", 16)
+        monkeypatch.setattr(forward, "_MOST_GRAPH_ROWS", 32)
+        monkeypatch.setattr(split_kv, "_ROWS_THAT_FILL_A_GPU", 32)
+    return calls
+
+
+def checked_llama():
+    model, words = tiny.build("llama")
+    return Network("m", model.to(tiny.DEVICE), words, 1024)
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.counts = Counter()
+
+    def __torch_dispatch__(self, operation, _types, arguments=(), named=None):
+        self.counts[operation.overloadpacket.__name__] += 1
+        return operation(*arguments, **named or {})
+
+
+def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
+    async def work(model):
+        samples = await model.generate(PROMPTS[0], [Sampling(3, 1.0, 0.9, n) for n in range(3)])
+        return samples, [each.perplexity for each in await model.score(PROMPTS[0], STEPS[:3])]
+
+    with engine_for("gemma2") as engine, lend(engine, PREAMBLE) as model:
+        samples, scores = asyncio.run(work(model))
+    replays = request.getfixturevalue("replays")
+    with engine_for("gemma2", device=tiny.DEVICE) as engine, lend(engine, PREAMBLE) as model:
+        assert engine.networks["m"].fitness.route is Route.GRAPHS
+        replays.clear()
+        assert asyncio.run(work(model)) == (samples, pytest.approx(scores, rel=1e-4))
+    assert len(replays) >= 2
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "qwen3"])
+@torch.inference_mode()
+def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, monkeypatch):
+    class Launcher:
+        def __getitem__(self, _grid):
+            return lambda *_, **__: operations.counts.update(["kernel"])
+
+    monkeypatch.setattr(kernel, "attend_strips", Launcher())
+    model = tiny.build(architecture)[0].to(tiny.DEVICE)
+    run, counts = Forward(model, KVPool(999), Route.KERNEL, 256), []
+    for paths in (1, 2, 40):  # The first pass also allocates the pool.
+        tree, sequences = TokenTree(999), [[5, 6, 7 + n, 8, 9] for n in range(paths)]
+        batch = pack([Branch(Scoring(Account(), s, 1), tree.pin(s)) for s in sequences], 256)
+        with Operations() as operations:
+            run(batch)
+        counts.append(operations.counts)
+    assert counts[1] == counts[2]
+    assert counts[2]["kernel"] == 2
+    assert not counts[2].keys() & {"item", "_local_scalar_dense", "is_nonzero", "nonzero"}
+
+
+def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(replays, monkeypatch, caplog):
+    monkeypatch.setattr(graphs, "recorder", lambda _: lambda _action: lambda: None)
+    assert checked_llama().fitness.route is Route.KERNEL
+    assert "without the attention kernel in CUDA graphs: the token tree differs" in caplog.text
+
+
+def test_without_triton_a_model_keeps_the_tree(replays, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, kernel.__name__, None)
+    network = checked_llama()
+    assert (network.path, network.fitness.route) == ("tree", Route.TILES)
+    assert "does without the attention kernel: it failed" in caplog.text

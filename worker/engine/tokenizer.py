@@ -1,0 +1,81 @@
+"""Text to tokens and back, for one model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+from cobeam.reasoning.chat_marks import TAG
+from cobeam.reasoning.cost import shared_length
+from cobeam.reasoning.tokens import BROKEN, context_starts
+
+# A tokenizer keeps a cache of words for every thread that has used it, and no word ever leaves it.
+_CACHED_WORDS = 500
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        marked, bare = tokenizer.encode("a"), tokenizer.encode("a", add_special_tokens=False)
+        self._characters: dict[int, str] = {}
+        self._opening: list[int] = marked[: marked.index(bare[0])]
+        self.special_spellings = [
+            token.content
+            for token in tokenizer.added_tokens_decoder.values()
+            if len(token.content) > 1 and (token.special or TAG.fullmatch(token.content))
+        ]
+        with suppress(AttributeError):  # Not every kind has one.
+            tokenizer.backend_tokenizer.model._resize_cache(_CACHED_WORDS)
+
+    def encode(self, text: str, *, chat: bool = False) -> list[int]:
+        """Encode a text after opening tokens such as BOS. A chat template writes its own."""
+        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        opened = chat or tokens[: len(self._opening)] == self._opening
+        return tokens if opened else self._opening + tokens
+
+    def split(self, text: str) -> list[str]:
+        """The text of each token. Of a character that takes several tokens, the last has it."""
+        found = self._tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        cuts = [0, *(start for start, _ in found.offset_mapping[1:]), len(text)]
+        return [text[start:end] for start, end in pairwise(cuts)] if text else []
+
+    def decode_from(self, tokens: Sequence[int], start: int, end: int | None = None) -> str:
+        """The text that the tokens from `start` on add to those before them."""
+        for first in context_starts(start):
+            if not (before := self._decode(tokens[first:start])).startswith(BROKEN):
+                break
+        whole = self._decode(tokens[first:end])
+        # PostgreSQL cannot store NUL, and what is stored must be what was scored.
+        return whole[shared_length(before, whole) :].replace("\0", BROKEN)
+
+    def may_complete(self, token: int, texts: Sequence[str]) -> bool:
+        """False if adding the token cannot bring one of the texts to its end."""
+        if token not in self._characters:
+            self._characters[token] = " " + self.decode_from([token], 0)
+        found = self._characters[token]
+        # Alone, a token that holds part of a character decodes to a replacement.
+        return BROKEN in found or any(text[-1:] in found for text in texts)
+
+    def _decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+
+class LocalTokenizer:
+    """A vocabulary, as a back end offers it."""
+
+    def __init__(self, vocabulary: Vocabulary, *, chat: bool) -> None:
+        self._vocabulary, self._chat = vocabulary, chat
+
+    async def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self._encode(text) for text in texts]
+
+    async def decode(self, tokens: Sequence[int], start: int) -> str:
+        return self._vocabulary.decode_from(tokens, start)
+
+    async def special_spellings(self, text: str) -> list[str]:
+        return [spelling for spelling in self._vocabulary.special_spellings if spelling in text]
+
+    def _encode(self, text: str) -> list[int]:
+        return self._vocabulary.encode(text, chat=self._chat)

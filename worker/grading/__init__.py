@@ -1,0 +1,1 @@
+"""Compares answers with each other and with the gold ones."""

@@ -1,1 +1,0 @@
-"""Pair classifiers as judges: running, training and measuring them."""

@@ -1,0 +1,1 @@
+"""Loads models, places them on devices, and talks to those on servers."""

@@ -1,0 +1,105 @@
+"""Loads a model's weights."""
+
+import logging
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import torch
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+)
+from transformers.utils.logging import disable_progress_bar
+
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.models.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
+from cobeam.scheduler.models.folders import folder_revision, locate, model_folder
+from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.models.hub_kernels import BUILT_IN_KERNELS, needed_kernels
+from cobeam.worker.models.judge import Classifier
+from cobeam.worker.models.placement import allowed_cards, place
+from cobeam.worker.models.specialists.pair_ranker import PairRanker, PairRankerModel
+from cobeam.worker.models.specialists.process_rewards import QwenRewardModel, reward_network
+from cobeam.worker.models.specialists.seq2seq import Rewriter
+
+log = logging.getLogger(__name__)
+
+Local = Network | Classifier | PairRanker | Rewriter
+
+_KINDS: dict[ModelKind, tuple[Any, Any]] = {
+    "causal language model": (AutoModelForCausalLM, Network),
+    "classifier": (AutoModelForSequenceClassification, Classifier),
+    "process reward model": (QwenRewardModel, reward_network),
+    "pair ranker": (PairRankerModel, PairRanker),
+    "sequence-to-sequence model": (AutoModelForSeq2SeqLM, Rewriter),
+}
+
+
+def load_local(
+    name: str,
+    revision: str,
+    device: str | None,
+    dtype: str | None,
+    *,
+    trusted: bool,
+    path: str | None = None,
+) -> Local:
+    """Load a model onto its device, check it, and log how it will run."""
+    started = time.perf_counter()
+    if not sys.stderr.isatty():
+        disable_progress_bar()
+    allowed_cards(device)  # A device that is not there is no fault of the model's.
+    checkpoint = open_checkpoint(locate(name, path), revision, trusted=trusted)
+    if checkpoint.tokenizer is None:
+        raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
+    loader, holder = _KINDS[checkpoint.kind]
+    with loading(name), needed_kernels(checkpoint.config, trusted=trusted):
+        where = place(partial(weights_bytes, checkpoint), device, dtype)
+        log.info("loading %s on %s in %s", name, where["device_map"], where["dtype"])
+        model, report = loader.from_pretrained(
+            **checkpoint.source,
+            **where,
+            **BUILT_IN_KERNELS,
+            config=checkpoint.config,
+            output_loading_info=True,
+        )
+        # transformers fills missing weights at random, and the answers would be noise.
+        if missing := report["missing_keys"]:
+            raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
+        if folder := model_folder(checkpoint.name):
+            _leave_files(model)
+            if folder_revision(folder) != checkpoint.revision:
+                raise InputError("its files changed while they were read")
+        # Checking a model starts OpenMP threads, which end with the thread that did so.
+        # With more of them than cores, the engine's would sleep and wake at every operation.
+        with ThreadPoolExecutor(1) as thread:
+            preparing = thread.submit(holder, name, model, checkpoint.tokenizer, checkpoint.context)
+            loaded: Local = preparing.result()
+    how = f", {loaded.fitness}" if isinstance(loaded, Network) else ""
+    log.info("%s is ready after %.0f s%s", name, time.perf_counter() - started, how)
+    return loaded
+
+
+def _leave_files(model: torch.nn.Module) -> None:
+    """Copy the weights that are mapped from their files, which a trainer may overwrite."""
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.is_cpu:
+            tensor.data = tensor.data.clone()
+
+
+def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
+    """Size the model that `load_local` would build, from its configuration alone."""
+    loader, config = _KINDS[checkpoint.kind][0], deepcopy(checkpoint.config)
+    config._attn_implementation = config._experts_implementation = None
+    options = {"trust_remote_code": checkpoint.source["trust_remote_code"]}
+    if options["trust_remote_code"]:
+        options["code_revision"] = checkpoint.source.get("revision")
+    with torch.device("meta"):
+        is_auto = hasattr(loader, "from_config")
+        model = loader.from_config(config, **options) if is_auto else loader(config)
+    return int(model.num_parameters() * getattr(torch, dtype).itemsize)

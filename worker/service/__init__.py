@@ -1,0 +1,1 @@
+"""Takes jobs from the queue, and holds each from its claim to its commit."""

@@ -1,0 +1,1 @@
+"""One attempt at one problem: its journal, its budget and its costs."""

@@ -1,0 +1,113 @@
+"""Everything that one attempt at one problem borrows, and what that cost."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.judge import CausalJudge
+from cobeam.reasoning.models import PairJudge, RewardModel
+from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
+from cobeam.reasoning.rewards import TaggedRewards
+from cobeam.reasoning.settings import Role
+from cobeam.reasoning.task import Cast
+from cobeam.storage.runs import JUDGE_FORMAT, RunRecord
+from cobeam.worker.backend import Backend
+from cobeam.worker.models.specialists.roles import (
+    ClassifierJudge,
+    PairwiseRewards,
+    RewritingFuser,
+    Specialist,
+)
+from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.journal import Journal, content_key
+from cobeam.worker.solving.metered_model import Handle
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Specialist)
+
+
+class Attempt:
+    def __init__(
+        self,
+        run: RunRecord,
+        journal: Journal,
+        open_backend: Callable[[str, Prompt], Backend],
+        loaded: Mapping[str, Any],
+        question: str,
+    ) -> None:
+        self.allowance = Allowance(run.settings["problem_tokens"], run.settings["problem_seconds"])
+        self._run, self._journal, self._question = run, journal, question
+        self._open_backend, self._loaded = open_backend, loaded
+        self._revisions = run.ensemble.revisions
+        self._handles: list[Handle] = []
+        self._other_cost = Cost()
+
+    def model(self, name: str, prompt: Prompt) -> Handle:
+        backend, revision = self._open_backend(name, prompt), self._revisions[name]
+        terms = self._journal, self.allowance, revision, self._question, prompt
+        self._handles.append(Handle(backend, prompt.preamble, *terms))
+        return self._handles[-1]
+
+    def cast(self, generators: Sequence[Handle] = (), prompt: Prompt | None = None) -> Cast:
+        """A generator that also has another role keeps its one cache and count."""
+        own = {handle.name: handle for handle in generators}
+
+        def player(role: Role, build: Callable[[str], T]) -> T | None:
+            return None if (name := self._run.cast(role)) is None else build(name)
+
+        def writer(name: str) -> Handle:
+            return own.get(name) or self.model(name, prompt or Prompt(PLACEHOLDER))
+
+        return Cast(
+            judge=player("judge", self._judge),
+            reward_model=player("reward_model", self._reward_model),
+            ranker=player("ranker", self._reward_model),
+            fuser=player("fuser", partial(self._specialist, RewritingFuser)),
+            critic=player("critic", writer),
+            aggregator=player("aggregator", writer),
+        )
+
+    async def cost(self) -> Cost:
+        replayed = Cost(replayed_calls=self._journal.replayed_calls)
+        return sum([await handle.cost() for handle in self._handles], self._other_cost + replayed)
+
+    def close(self) -> None:
+        """Of the problem's text, only the preamble stays cached."""
+        for handle in self._handles:
+            handle.retain([])
+
+    def _judge(self, name: str) -> PairJudge:
+        if (template := self._run.templates.get("judge_template")) is None:
+            return self._specialist(ClassifierJudge, name)
+        labels = self._run.settings["same_label"], self._run.settings["different_label"]
+        chat = self._run.templates.get(JUDGE_FORMAT) == "chat"
+        model = self.model(name, Prompt(template.partition("{")[0] + PLACEHOLDER, chat))
+        return CausalJudge(model, template, *labels)
+
+    def _reward_model(self, name: str) -> RewardModel:
+        if (opening := self._run.templates.get("reward_opening")) is None:
+            return self._specialist(PairwiseRewards, name)
+        model = self.model(name, Prompt(opening))
+        return TaggedRewards(model, opening, self._run.templates["reward_step"])
+
+    def _specialist(self, role: type[S], name: str) -> S:
+        return role(name, partial(self._ask, name), self._count)
+
+    def _count(self, cost: Cost) -> None:
+        self._other_cost += cost
+
+    async def _ask(self, name: str, questions: Sequence[Any]) -> list[list[Any]]:
+        """Put questions to a model outside the engine. Each answer has its tokens second."""
+
+        async def compute() -> list[list[Any]]:
+            answers, spent = await asyncio.to_thread(self._loaded[name].answer, questions)
+            self._count(spent)
+            return list(answers)
+
+        key = content_key(name, self._revisions[name], list(questions))
+        answers = await self._journal.remember(key, compute)
+        # Such a model has no tree, so no two questions share a token.
+        self._count(Cost(distinct_tokens=sum(answer[1] for answer in answers)))
+        return answers

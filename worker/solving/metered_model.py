@@ -1,0 +1,175 @@
+"""The model that a method sees: text in and out, journalled, limited and counted."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cobeam.reasoning.cost import Cost, count_nodes, shared_length
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.models import Completion, Likelihood, Sampling
+from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
+from cobeam.reasoning.steps import cut_at_stop
+from cobeam.reasoning.tokens import BROKEN, MOST_TOKENS_OF_A_CHARACTER, longest_whole
+from cobeam.worker.backend import Backend, Oversight
+from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.encoding import Encoder
+from cobeam.worker.solving.journal import Journal, content_key
+
+_NOTHING_YET = Completion("", 0, "halt")
+_BARE_PROMPT = Prompt(PLACEHOLDER)
+
+
+class Handle:
+    """It belongs to one problem, and runs on that problem's thread."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        preamble: str,
+        journal: Journal,
+        allowance: Allowance,
+        revision: str = "",
+        question: str = "",
+        prompt: Prompt = _BARE_PROMPT,
+    ) -> None:
+        self.name, self.context = backend.name, backend.context
+        self._backend, self._journal, self._allowance = backend, journal, allowance
+        self._identity, self._preamble = (backend.name, revision), preamble
+        self._prompt, self._prompt_text = prompt, prompt.render(question)
+        self._encode = Encoder(backend, preamble, question).encode
+        allowance.excuse(lambda: backend.waited_seconds)
+        self._sequences: list[array[int]] = []
+        self._generated_tokens = self._scored_tokens = 0
+
+    async def count_tokens(self, text: str) -> int:
+        opening, tokens = await self._encode(["", text])
+        return len(tokens) - len(opening)
+
+    async def last_tokens(self, text: str, count: int) -> str:
+        opening, tokens = await self._encode(["", text])
+        if len(tokens) - len(opening) <= count:
+            return text
+        # The first of them may be the end of a character.
+        return (await self._backend.decode(tokens, len(tokens) - count)).lstrip(BROKEN)
+
+    async def check_room(self, problem_id: str) -> None:
+        """Refuse a problem whose prompt leaves the model no room to answer."""
+        (tokens,) = await self._encode([self._prompt_text])
+        if len(tokens) >= self.context:
+            raise InputError(
+                f"the prompt of problem {problem_id} is too long: {len(tokens)} tokens, "
+                f"and the context of {self.name} is {self.context} tokens"
+            )
+
+    async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
+        begun = [(sampling.resume or _NOTHING_YET).tokens for sampling in samplings]
+        wanted = [each.max_tokens - had for each, had in zip(samplings, begun, strict=True)]
+        async with self._allowance.reserve(sum(wanted)) as grant:
+            (prompt,) = await self._encode([prefix])
+            rationed = grant.tokens < sum(wanted)
+            share = grant.tokens // len(samplings) if rationed else self.context
+            limited = [
+                replace(
+                    each, max_tokens=min(each.max_tokens, had + share, self.context - len(prompt))
+                )
+                for each, had in zip(samplings, begun, strict=True)
+            ]
+            samples = await self._sample(prefix, prompt, limited)
+            grant.used = sum(sample.tokens for sample in samples) - sum(begun)
+        if rationed and any(sample.ending == "length" for sample in samples):
+            self._allowance.limit_reached = "problem_tokens"
+        self._generated_tokens += grant.used
+        self._sequences += (array("i", [*prompt, *s.token_ids]) for s in samples if s.tokens)
+        return samples
+
+    async def score(self, prefix: str, texts: Sequence[str]) -> list[Likelihood | None]:
+        # A token can straddle the boundary, so each text is encoded with its prefix.
+        alone, *wholes = await self._encode([prefix, *(prefix + text for text in texts)])
+        starts = [max(1, shared_length(alone, whole)) for whole in wholes]
+        fitting = {
+            place: (whole, start)
+            for place, (whole, start) in enumerate(zip(wholes, starts, strict=True))
+            if start < len(whole) <= self.context
+        }
+        log_probs = await self._journal.remember(
+            content_key(self._identity, "score", prefix, list(texts)),
+            lambda: self._backend.score(list(fitting.values())),
+        )
+        found = {
+            place: Likelihood(len(whole) - start, log_prob)
+            for (place, (whole, start)), log_prob in zip(fitting.items(), log_probs, strict=True)
+        }
+        self._scored_tokens += sum(likelihood.tokens for likelihood in found.values())
+        self._sequences += (array("i", whole) for whole, _ in fitting.values())
+        return [found.get(place) for place in range(len(texts))]
+
+    def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]] = ((),)) -> None:
+        self._backend.retain(prefixes, token_ids)
+
+    def take_sequences(self) -> list["array[int]"]:
+        """Hand over the token sequences so far, to be counted in another tree than its own."""
+        taken, self._sequences = self._sequences, []
+        return taken
+
+    async def cost(self) -> Cost:
+        (preamble,) = await self._encode([self._preamble])
+        return self._backend.spent + Cost(
+            generated_tokens=self._generated_tokens,
+            scored_tokens=self._scored_tokens,
+            distinct_tokens=count_nodes([array("i", preamble), *self._sequences]) - len(preamble),
+        )
+
+    async def _sample(
+        self, prefix: str, prompt: list[int], samplings: Sequence[Sampling]
+    ) -> list[Completion]:
+        """Each sample goes on from where the journal left it."""
+        call = content_key(self._identity, "generate", prefix)
+        keys = [_sample_key(call, sampling) for sampling in samplings]
+        self._journal.begin_call()
+        recalled = [self._journal.recall_sample(key) for key in keys]
+        self._journal.replayed_calls += any(recalled)
+        samples = [r or s.resume or _NOTHING_YET for r, s in zip(recalled, samplings, strict=True)]
+        unfinished = []
+        for place, (found, sampling) in enumerate(zip(recalled, samplings, strict=True)):
+            if found and (found.text or found.ending != "halt"):
+                continue
+            if samples[place].tokens < sampling.max_tokens and not self._allowance.out_of_time():
+                unfinished.append(place)
+            else:
+                so_far = samples[place]
+                text = await self._backend.decode([*prompt, *so_far.token_ids], len(prompt))
+                samples[place] = replace(so_far, text=text, ending="length")
+
+        # What the model has written so far decides whether it is still reasoning.
+        is_solution = prefix.startswith(self._prompt_text)
+        before = self._prompt.reply_opening + prefix[len(self._prompt_text) :] * is_solution
+
+        def stopped(number: int, text: str) -> str | None:
+            stops = samplings[unfinished[number]].stop
+            return cut_at_stop(text, stops, self._prompt.question_marker, before)
+
+        def report(number: int, sample: Completion) -> None:
+            place = unfinished[number]
+            samples[place] = replace(sample, text=stopped(number, sample.text) or sample.text)
+            self._journal.note_sample(keys[place], samples[place])
+
+        resumed = [replace(samplings[place], resume=samples[place]) for place in unfinished]
+        oversight = Oversight(report, self._allowance.out_of_time, lambda *a: bool(stopped(*a)))
+        await self._backend.generate(prompt, resumed, oversight)
+        return [await self._in_whole_characters(prompt, sample) for sample in samples]
+
+    async def _in_whole_characters(self, prompt: list[int], sample: Completion) -> Completion:
+        """Drop the part of a character in which a limit or a halt has left the text."""
+        if sample.ending in ("stop", "eos") or not sample.text.endswith(BROKEN):
+            return sample
+        shorter = [
+            await self._backend.decode([*prompt, *sample.token_ids[:-dropped]], len(prompt))
+            for dropped in range(1, MOST_TOKENS_OF_A_CHARACTER)
+        ]
+        return replace(sample, text=longest_whole([sample.text, *shorter]))
+
+
+def _sample_key(call: str, sampling: Sampling) -> str:
+    return content_key(
+        call, replace(sampling, resume=None), (sampling.resume or _NOTHING_YET).tokens
+    )

@@ -1,0 +1,123 @@
+"""Runs a method on one problem with the loaded models, and grades its answer."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.prompts import Prompt
+from cobeam.reasoning.task import Task
+from cobeam.reasoning.traces.recording import Recording
+from cobeam.reasoning.trail import Destination, Event, Mark, Trace
+from cobeam.scheduler.models.servers import Server
+from cobeam.storage.results import Solution
+from cobeam.storage.runs import Problem, RunRecord
+from cobeam.worker.backend import Backend
+from cobeam.worker.grading.grader import Grader
+from cobeam.worker.models.cache import Loaded
+from cobeam.worker.models.remote import RemoteModel
+from cobeam.worker.solving.attempt import Attempt
+from cobeam.worker.solving.journal import Journal
+from cobeam.worker.solving.recordings import count_replayed
+
+if TYPE_CHECKING:
+    from cobeam.worker.engine.engine import Engine
+
+
+class Solver:
+    def __init__(self, loaded: Sequence[Loaded], cache_bytes: int | None) -> None:
+        self.loaded = {model.name: model for model in loaded}
+        self.servers = [model for model in loaded if isinstance(model, Server)]
+        self.grader = Grader()
+        self.engine: Engine | None = None
+        if len(self.servers) < len(loaded):
+            from cobeam.worker.engine import (
+                engine,
+                loaded_model,  # Only now is torch needed.
+            )
+
+            networks = [model for model in loaded if isinstance(model, loaded_model.Network)]
+            self.engine = engine.Engine(networks, cache_bytes)
+
+    async def solve(
+        self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal
+    ) -> Solution:
+        method = find_method(run.method)
+        prompt = run.prompt(problem.kind)
+        with closing(self.attempt(run, journal, problem.question)) as attempt:
+            models = [attempt.model(name, prompt) for name in run.generators]
+            for model in models:
+                await model.check_room(problem.problem_id)
+            task = Task(
+                problem.problem_id,
+                problem.question,
+                prompt,
+                models,
+                self.grader.lenient(problem.kind),
+                run.seed,
+                problem.kind,
+                problem.choices,
+                attempt.cast(models, prompt),
+                recording,
+                run.templates,
+            )
+            outcome = await method.solve(task, method.settings.model_validate(run.settings))
+            traces = [event for event in task.trail if isinstance(event, Trace)]
+            if recording:
+                asked = models[0].take_sequences() if models else []
+                task.trail.append(Cost(distinct_tokens=await count_replayed(task, traces, asked)))
+            cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
+        # Weights can change with no request failing, as when a trainer pushes them.
+        await self.check_servers(run)
+        if method.replays and traces:
+            # Replayed traces count as if written now, and probes count as the judge's.
+            cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
+        verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
+        events = [*task.trail, *await self._mark(problem, task.trail)]
+        return Solution(outcome, verdict, cost, events, attempt.allowance.limit_reached)
+
+    def attempt(self, run: RunRecord, journal: Journal, question: str = "") -> Attempt:
+        return Attempt(run, journal, self._backend, self.loaded, question)
+
+    async def check_servers(self, run: RunRecord) -> None:
+        """Make sure that they hold the weights that the run began with."""
+        known = {member.name: member.identity for member in run.members}
+        for server in self.servers:
+            check = server.check(known.get(server.name) or server.identity)
+            await asyncio.wrap_future(server.link.submit(check))
+
+    def placements(self) -> list[dict[str, str]]:
+        """How each model is being run."""
+        return [{"model": name, **_placement(model)} for name, model in self.loaded.items()]
+
+    def close(self) -> None:
+        if self.engine:
+            self.engine.close()
+        self.grader.close()
+
+    async def _mark(self, problem: Problem, trail: Sequence[Event]) -> list[Mark]:
+        """Grade every trace whose end is known, for pass@k."""
+        answers = {e.index: e.answer for e in trail if isinstance(e, Trace) and not e.stopped}
+        answers |= {e.index: e.answer for e in trail if isinstance(e, Destination)}
+        return [
+            Mark(index, await self.grader.grade(answer, problem.gold, problem.kind) == "correct")
+            for index, answer in answers.items()
+            if problem.gold is not None
+        ]
+
+    def _backend(self, name: str, prompt: Prompt) -> Backend:
+        if isinstance(server := self.loaded[name], Server):
+            return RemoteModel(server, chat=prompt.chat)
+        assert self.engine
+        return self.engine.backend(name, prompt.preamble, chat=prompt.chat)
+
+
+def _placement(loaded: Loaded) -> dict[str, str]:
+    if isinstance(loaded, Server):
+        return {"device": "server", "dtype": "unknown", "engine_path": "server"}
+    devices = sorted({str(parameter.device) for parameter in loaded.model.parameters()})
+    dtype = str(loaded.model.dtype).removeprefix("torch.")
+    return {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}

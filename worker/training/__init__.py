@@ -1,0 +1,1 @@
+"""Trains judges on stored traces, and measures them."""
