@@ -1,5 +1,5 @@
 # `auto` against the simpler methods, on problems that it was not tuned on. It takes many hours on a
-# CPU, so run it an arm at a time: see docs/which-method.md.
+# CPU, so run it an arm at a time: see docs/results.md.
 name: auto
 dtype: float32
 models: [HuggingFaceTB/SmolLM2-360M-Instruct, ibm-granite/granite-4.0-350m]
