@@ -25,8 +25,8 @@ def by_generate(model, tokenizer, prompt):
     return row[-TOKENS:].tolist(), time.perf_counter() - started
 
 
-def on_the_engine(network, prompt):
-    with with_empty_cache(network) as model:
+def on_the_engine(loaded, prompt):
+    with with_empty_cache(loaded) as model:
         started = time.perf_counter()
         (sample,) = asyncio.run(model.generate(prompt, [Sampling(TOKENS)]))
         return sample.token_ids, time.perf_counter() - started
@@ -42,14 +42,14 @@ def main():
     args = parser_for(__doc__).parse_args()
     prompt = PROMPT.render(*questions(args, 1))
     for name in MODELS:
-        network, tokenizer = load(name, args.dtype), AutoTokenizer.from_pretrained(name)
+        loaded, tokenizer = load(name, args.dtype), AutoTokenizer.from_pretrained(name)
         model = on_a_new_thread(
             lambda name: AutoModelForCausalLM.from_pretrained(name, dtype=args.dtype), name
         )
         turns = [
             (
                 *on_a_new_thread(by_generate, model, tokenizer, prompt),
-                *on_the_engine(network, prompt),
+                *on_the_engine(loaded, prompt),
             )
             for _ in range(TURNS)
         ]

@@ -21,13 +21,13 @@ def main():
     args = parser.parse_args()
     prompt, seconds = PROMPT.render(*questions(args, 1)), Counter()
     time_the_engine(seconds)
-    network = load(MODEL, args.dtype)
+    loaded = load(MODEL, args.dtype)
     # Stop strings that never come, so that they are looked for after every token.
     stops = tuple(f"\0{stop}" for stop in solution_stops(PROMPT.question_marker))
 
     for tokens in (args.tokens, 10 * args.tokens):
         samplings = [Sampling(tokens, 0.6, 0.9, seed, stops) for seed in range(4)]
-        with with_empty_cache(network) as model:
+        with with_empty_cache(loaded) as model:
             asyncio.run(model.generate(prompt, [Sampling(1)]))
             seconds.clear()
             started = time.perf_counter()

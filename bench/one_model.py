@@ -4,19 +4,19 @@ from contextlib import closing, contextmanager
 
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.models.loading import load_local
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal
-from cobeam.worker.solving.metered_model import Handle
+from cobeam.worker.solving.metered_model import MeteredModel
 
 
 def load(name, dtype):
     """It writes on past its end-of-text token, so that a trace has the length asked for."""
-    network = load_local(name, "main", "cpu", dtype, trusted=False)
-    network.end_tokens.clear()
-    return network
+    loaded = load_local(name, "main", "cpu", dtype, trusted=False)
+    loaded.end_tokens.clear()
+    return loaded
 
 
 @contextmanager
-def with_empty_cache(network):
-    with closing(Engine([network])) as engine:
-        yield Handle(engine.backend(network.name, ""), "", Journal(), Allowance())
+def with_empty_cache(loaded):
+    with closing(Engine([loaded])) as engine:
+        yield MeteredModel(engine.backend(loaded.name, ""), "", Journal(), TokenBudget())

@@ -31,7 +31,7 @@ class Executor:
 
             Broker(self._broker_url).check()
         elif to_work_now and self._is_new(plan):
-            self._worker.shelf.load(plan.run.ensemble)
+            self._worker.model_cache.load(plan.run.ensemble)
         return store_run(self.database, plan)
 
     def work(self, run_ids: Collection[int], unfinished: Callable[[], bool]) -> None:

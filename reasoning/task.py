@@ -17,7 +17,7 @@ Equivalence = Callable[[str, str], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
-class Cast:
+class Roles:
     """The models in the roles that a method's settings name."""
 
     judge: PairJudge | None = None
@@ -40,7 +40,7 @@ class Task:
     run_seed: int
     kind: Kind = "number"
     choices: Sequence[str] = ()
-    cast: Cast = field(default_factory=Cast)
+    cast: Roles = field(default_factory=Roles)
     recording: Recording | None = None  # In replay, the traces to use instead of a model's.
     templates: Mapping[str, str] = field(default_factory=dict)  # Further prompts, by setting.
     trail: list[Event] = field(default_factory=list)

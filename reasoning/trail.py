@@ -79,7 +79,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Destination:
+class FinalAnswer:
     """The answer that a trace reached or would have. Equivalent answers share a group."""
 
     index: int
@@ -143,5 +143,5 @@ class Mark:
 
 
 SearchEvent = Candidate | Round | Choice | Visits
-TraceEvent = Trace | Destination | Probe | Judgement | Assignment | Vote | Score | Mark
+TraceEvent = Trace | FinalAnswer | Probe | Judgement | Assignment | Vote | Score | Mark
 Event = SearchEvent | TraceEvent | Exchange | Cost  # A cost that no model can count by itself.

@@ -42,7 +42,7 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
     run_id = runs.run_ids(connection).get(run.name)
     if run_id is None:
         return None
-    stored, asked = _essence(runs.load_run(connection, run_id)), _essence(run)
+    stored, asked = _identity(runs.load_run(connection, run_id)), _identity(run)
     # A setting that came with a later release counts only if the user has changed it.
     fields = find_method(run.method).settings.model_fields
     for key in {*run.settings, *run.templates} - stored.keys():
@@ -57,10 +57,10 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
 
 def fingerprint(run: runs.RunRecord) -> str:
     """The same for runs that agree in all that decides their results."""
-    return hashlib.sha256(repr(_essence(run)).encode()).hexdigest()[:10]
+    return hashlib.sha256(repr(_identity(run)).encode()).hexdigest()[:10]
 
 
-def _essence(run: runs.RunRecord) -> dict[str, object]:
+def _identity(run: runs.RunRecord) -> dict[str, object]:
     def undated(text: str, *, chat: bool = run.settings.get("chat", False)) -> str:
         """A chat template may print the day. The run keeps the one that it began on."""
         return _DATE.sub("DATE", text) if chat else text

@@ -17,7 +17,7 @@ from cobeam.storage import sqlite
 
 DEFAULT_URL = "sqlite:///cobeam.db"
 
-_POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
+_POSTGRESQL_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
 # A worker has more threads than connections. While the database hangs, those left over must wait.
 _ENGINE_OPTIONS = {"hide_parameters": True, "pool_timeout": None}
 _PASSWORD = re.compile(r"([\w+]+://[^:/]*:)(.*?)(@[^@/?]*(?:/[^@?]*)?(?:\?\w+=.*)?)", re.S)
@@ -131,5 +131,5 @@ def _parse(text: str) -> URL:
 def _engine(url: URL) -> Engine:
     if url.get_backend_name() == "sqlite":
         return sqlite.open_engine(url, **_ENGINE_OPTIONS)
-    patience = {key: value for key, value in _POSTGRESQL_PATIENCE.items() if key not in url.query}
-    return create_engine(url, pool_pre_ping=True, connect_args=patience, **_ENGINE_OPTIONS)
+    timeouts = {key: value for key, value in _POSTGRESQL_TIMEOUTS.items() if key not in url.query}
+    return create_engine(url, pool_pre_ping=True, connect_args=timeouts, **_ENGINE_OPTIONS)

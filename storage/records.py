@@ -16,7 +16,7 @@ _OF_PROBLEM = "WHERE run = :run AND problem_id = :problem"
 
 
 @dataclass(frozen=True)
-class Story:
+class ProblemRecord:
     run: RunRecord
     job: AnyRow
     result: AnyRow | None
@@ -38,7 +38,7 @@ def authors_of(candidate: AnyRow, models: Sequence[str]) -> list[str]:
     return [model for model in models if f",{model}," in f",{candidate.authors},"]
 
 
-def load_story(connection: Connection, run_name: str, problem_id: str) -> Story:
+def load_record(connection: Connection, run_name: str, problem_id: str) -> ProblemRecord:
     run_id = find_run(connection, run_name)
     of_run = select(Job).where(Job.run_id == run_id)
     job = connection.execute(of_run.where(Job.problem_id == problem_id)).one_or_none()
@@ -47,17 +47,17 @@ def load_story(connection: Connection, run_name: str, problem_id: str) -> Story:
             j.problem_id for j in connection.execute(of_run.order_by(Job.id).limit(5))
         )
         raise InputError(f"run {run_name!r} has no problem {problem_id!r}; its first are {first}")
-    return _story(connection, load_run(connection, run_id), job)
+    return _record(connection, load_run(connection, run_id), job)
 
 
-def load_stories(connection: Connection, run_id: int) -> Iterator[Story]:
+def load_records(connection: Connection, run_id: int) -> Iterator[ProblemRecord]:
     """One problem at a time, so that a large run need not fit in memory."""
     run = load_run(connection, run_id)
     for job in connection.execute(select(Job).where(Job.run_id == run_id).order_by(Job.id)).all():
-        yield _story(connection, run, job)
+        yield _record(connection, run, job)
 
 
-def _story(connection: Connection, run: RunRecord, job: AnyRow) -> Story:
+def _record(connection: Connection, run: RunRecord, job: AnyRow) -> ProblemRecord:
     # First, since a trail commits with its result: a problem that ends just now is read as open.
     result = connection.execute(select(Result).where(Result.job_id == job.id)).one_or_none()
 
@@ -67,7 +67,7 @@ def _story(connection: Connection, run: RunRecord, job: AnyRow) -> Story:
 
     scored = "v_candidates JOIN v_perplexities p USING (candidate_id)"
     scores = rows(scored, "p.candidate_id", "p.*")
-    return Story(
+    return ProblemRecord(
         run=run,
         job=job,
         result=result,

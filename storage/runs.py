@@ -111,7 +111,7 @@ class RunRecord:
     def generators(self) -> list[str]:
         return [member.name for member in self.members if member.role == "generator"]
 
-    def cast(self, role: Role) -> str | None:
+    def model_for(self, role: Role) -> str | None:
         """The model in that role."""
         return next((member.name for member in self.members if member.role == role), None)
 

@@ -15,7 +15,7 @@ _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if colu
 
 
 @dataclass(frozen=True)
-class Stock:
+class TraceCounts:
     """What a run has to offer for replay."""
 
     most_traces: int
@@ -30,7 +30,7 @@ def trace_rows(events: Sequence[trail.Event]) -> list[dict[str, object]]:
     rows = {event.index: _row(event) for event in events if isinstance(event, trail.Trace)}
     for event in events:
         match event:
-            case trail.Destination(index, answer, group):
+            case trail.FinalAnswer(index, answer, group):
                 rows[index].update(final_answer=answer, answer_group=group, final_known=True)
             case trail.Probe(index, text, answer):
                 rows[index].update(probe_text=text, probe_answer=answer)
@@ -101,7 +101,7 @@ def trace_in(
     return trail.Trace(*about, confidences, token_ids)
 
 
-def take_stock(connection: Connection, run_id: int) -> Stock | None:
+def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
     """None if the run has no traces."""
     query = select(
         func.max(Trace.trace_index),
@@ -111,7 +111,7 @@ def take_stock(connection: Connection, run_id: int) -> Stock | None:
         func.count(),
     )
     last, mean, *counts = connection.execute(query.join(Job).where(Job.run_id == run_id)).one()
-    return None if last is None else Stock(last + 1, float(mean), *counts)
+    return None if last is None else TraceCounts(last + 1, float(mean), *counts)
 
 
 def _row(trace: trail.Trace) -> dict[str, object]:

@@ -11,7 +11,7 @@ CHUNK_TOKENS = 256  # A long sample is reported this often, so a crash loses no 
 
 
 @dataclass(frozen=True)
-class Oversight:
+class SampleCallbacks:
     """All are called from any thread."""
 
     report: Callable[[int, Completion], None]  # A sample's place, and the sample so far.
@@ -20,7 +20,7 @@ class Oversight:
     has_stopped: Callable[[int, str], bool] = lambda _place, _text: True
 
 
-class Tokenizer(Protocol):
+class AsyncTokenizer(Protocol):
     async def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Encode each after the model's opening tokens, unless they are in its chat format."""
 
@@ -31,7 +31,7 @@ class Tokenizer(Protocol):
         """Find the parts of a text that would be encoded as special tokens."""
 
 
-class Backend(Tokenizer, Protocol):
+class Backend(AsyncTokenizer, Protocol):
     """One problem's use of one model."""
 
     name: str
@@ -46,7 +46,7 @@ class Backend(Tokenizer, Protocol):
         """How long its work was held up, by a full cache or a server that was down."""
 
     async def generate(
-        self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
+        self, prompt: list[int], samplings: Sequence[Sampling], callbacks: SampleCallbacks
     ) -> None:
         """Report each sample at its end, and on the way without text, as a halted one."""
 

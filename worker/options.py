@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cobeam.scheduler.models.servers import Patience
+from cobeam.scheduler.models.servers import RequestLimits
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,6 @@ class WorkerOptions:
     in_flight: int = 16
     cache_bytes: int | None = None
     trust_remote_code: bool = False
-    patience: Patience = field(default_factory=Patience)
+    request_limits: RequestLimits = field(default_factory=RequestLimits)
     lease_seconds: float = 30.0
     stall_seconds: float = 600.0  # An engine step that takes longer is taken to hang.

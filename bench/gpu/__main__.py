@@ -10,7 +10,7 @@ vote      `cobeam run --method self-consistency` on one
 
 Each part has a process of its own and 4 minutes. The first two need only torch and transformers.
 The others first save 70 GB of models. The exit code is 1 if a part runs out of time, a model
-leaves its fastest route, or its log-probabilities are out of bounds.
+leaves its fastest attention, or its log-probabilities are out of bounds.
 """
 
 import argparse

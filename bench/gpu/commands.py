@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from bench.commands import COBEAM, apart, rows, scratch_folder
 from bench.limits import matmul_rate
 from bench.random_models import SHAPES, build, question, tokenizer_for
-from cobeam.worker.engine.forward import Route
+from cobeam.worker.engine.forward import AttentionBackend
 
 
 class Setup(NamedTuple):
@@ -54,20 +54,20 @@ def run(setup, name, method, models, problems, **settings):
     command += [f"--device={setup.device}", f"--dtype={str(setup.dtype).removeprefix('torch.')}"]
     # The cache of digests is new, as on a node that has not seen these folders.
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": str(Path.cwd())}
-    fastest = Route.GRAPHS if setup.device.type == "cuda" else Route.TILES
+    fastest = AttentionBackend.GRAPHS if setup.device.type == "cuda" else AttentionBackend.TILES
 
     started = loaded = time.perf_counter()
-    on_fastest_route = 0
+    on_fastest_backend = 0
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
         for line in process.stderr:
             print(f"  {time.perf_counter() - started:5.1f} s  {line}", end="")
             if " is ready after " in line:
                 loaded = time.perf_counter()
-                on_fastest_route += line.rstrip().endswith(fastest)
+                on_fastest_backend += line.rstrip().endswith(fastest)
     if process.returncode:
         sys.exit(f"cobeam exited with {process.returncode}")
-    return Timing(loaded - started, time.perf_counter() - loaded, on_fastest_route == len(models))
+    return Timing(loaded - started, time.perf_counter() - loaded, on_fastest_backend == len(models))
 
 
 def seconds_to_read(folders, device):

@@ -14,10 +14,10 @@ from bench.limits import matmul_rate, memory_rate, seconds_of
 from bench.random_models import SHAPES, build, tokenizer_for
 from cobeam.reasoning.cost import count_nodes
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.backend import Oversight
+from cobeam.worker.backend import SampleCallbacks
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.forward import routes_for
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.forward import attention_backends
+from cobeam.worker.engine.loaded_model import LoadedModel
 
 BEAM, QUOTA, TRACES = 4, 2, 15  # Four models fill the paper's 32 candidates.
 TEMPERATURE, TOP_P = 0.6, 0.9
@@ -83,7 +83,7 @@ class OnEngine:
 
     def __init__(self, engine, name, seed):
         self.backend, self._seeds = engine.backend(name, ""), Random(f"{name} {seed}")
-        self.vocabulary = engine.networks[name].model.config.vocab_size
+        self.vocabulary = engine.loaded_models[name].model.config.vocab_size
         self._scored = []
 
     async def generate(self, paths, samples, length):
@@ -108,7 +108,9 @@ class OnEngine:
     async def _continue(self, path, count, length):
         seeds, samples = [self._seeds.getrandbits(60) for _ in range(count)], {}
         samplings = [Sampling(length, TEMPERATURE, TOP_P, seed) for seed in seeds]
-        await self.backend.generate(path, samplings, Oversight(samples.__setitem__, lambda: False))
+        await self.backend.generate(
+            path, samplings, SampleCallbacks(samples.__setitem__, lambda: False)
+        )
         return [[*path, *samples[place].token_ids] for place in range(count)]
 
 
@@ -149,24 +151,26 @@ def timed(device, *work):
     return seconds_of(lambda: asyncio.run(together()), device), results
 
 
-def agrees(network, member, paths, length):
+def agrees(loaded, member, paths, length):
     """Compare what the engine noted at work with plain passes, against those passes' own noise."""
     found = torch.stack([asyncio.run(member.log_probs(path, length)) for path in paths])
-    model = network.model
+    model = loaded.model
     ours, plain = model.config._attn_implementation, []
     for attention in ("eager", "fused"):
         model.set_attn_implementation(attention)
         plain.append(torch.cat([plain_log_probs(model, [path], length) for path in paths]))
     model.set_attn_implementation(ours)
     gap, noise = ((each - plain[0]).square().mean().sqrt() for each in (found, plain[1]))
-    bound, route = 2 * noise + 1e-3, network.fitness.obstacle or network.fitness.route
-    print(f"  {network.name}: {route}; deviation {gap:.2g}, at most {bound:.2g}")
-    return bool(gap <= bound) and route is routes_for(model)[0]
+    bound, attention = 2 * noise + 1e-3, loaded.engine_path.obstacle or loaded.engine_path.attention
+    print(f"  {loaded.name}: {attention}; deviation {gap:.2g}, at most {bound:.2g}")
+    return bool(gap <= bound) and attention is attention_backends(model)[0]
 
 
 def engine_of(models, sizes):
-    networks = [Network(name, model, tokenizer_for(model), 8192) for name, model in models.items()]
-    return closing(Engine(networks, sizes.cache_bytes))
+    loaded_models = [
+        LoadedModel(name, model, tokenizer_for(model), 8192) for name, model in models.items()
+    ]
+    return closing(Engine(loaded_models, sizes.cache_bytes))
 
 
 def name_of(device):
@@ -196,7 +200,7 @@ def time_rounds(device, dtype, tiny):
             if problems.start:  # The first only warms up.
                 share = f"{operations / seconds / matmuls:.0%} of the matmul rate"
                 print(f"  {len(problems)} at once: {ours:.3f} s, {theirs / ours:.1f}x, {share}")
-        members = zip(engine.networks.values(), teams[problems[-1]], strict=True)
+        members = zip(engine.loaded_models.values(), teams[problems[-1]], strict=True)
         checks = [agrees(n, m, spelt_for(m, candidates[-1][:8]), sizes.step) for n, m in members]
     return all(checks)
 
@@ -210,13 +214,13 @@ def time_traces(device, dtype, tiny):
     theirs, _ = timed(device, Plain(model).generate(prompts, TRACES, sizes.trace))
     print(f"{TRACES} traces of {sizes.trace} tokens: plain transformers {theirs:.1f} s")
     with engine_of({name: model}, sizes) as engine:
-        member, network = OnEngine(engine, name, 0), engine.networks[name]
+        member, loaded = OnEngine(engine, name, 0), engine.loaded_models[name]
         ours, (traces,) = timed(device, member.generate(prompts, TRACES, sizes.trace))
         weights = model.num_parameters(exclude_embeddings=True) * model.dtype.itemsize
-        cache = network.fitness.bytes_per_token * (len(prompts[0]) + TRACES * sizes.trace / 2)
+        cache = loaded.engine_path.bytes_per_token * (len(prompts[0]) + TRACES * sizes.trace / 2)
         least = sizes.trace * (weights + cache) / memory
         print(f"  cobeam: {ours:.1f} s, {theirs / ours:.1f}x, {least / ours:.0%} of the read rate")
-        return agrees(network, member, traces[:2], min(64, sizes.trace))
+        return agrees(loaded, member, traces[:2], min(64, sizes.trace))
 
 
 PARTS = {"rounds": time_rounds, "traces": time_traces}

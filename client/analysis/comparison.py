@@ -20,7 +20,7 @@ LEVEL = 0.05
 COSTS = ("distinct_tokens", "generated_tokens", "judge_tokens", "seconds")
 
 
-class Side:
+class ComparedRun:
     def __init__(self, connection: Connection, name: str) -> None:
         self.name, self.run_id = name, find_run(connection, name)
         self.run = load_run(connection, self.run_id)
@@ -44,8 +44,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Pair:
-    a: Side
-    b: Side
+    a: ComparedRun
+    b: ComparedRun
 
     @cached_property
     def shared(self) -> list[tuple[Graded, Graded]]:
@@ -99,7 +99,7 @@ class Pair:
 def pair_up(connection: Connection, names: Sequence[str]) -> list[Pair]:
     if len(set(names)) < max(2, len(names)):
         raise InputError("name at least two runs, each of them once")
-    return [Pair(*sides) for sides in combinations([Side(connection, n) for n in names], 2)]
+    return [Pair(*sides) for sides in combinations([ComparedRun(connection, n) for n in names], 2)]
 
 
 def compare(pairs: Sequence[Pair]) -> list[dict[str, Any]]:

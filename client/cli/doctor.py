@@ -17,7 +17,7 @@ from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
 from cobeam.scheduler.models.checkpoints import loading, open_checkpoint
 from cobeam.scheduler.models.folders import locate, start_hashing
-from cobeam.scheduler.models.info import open_card
+from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.models.servers import is_served
 from cobeam.storage.database import Database
 from cobeam.storage.runs import load_run, runs_with_waiting_jobs
@@ -136,8 +136,8 @@ def _fit(group: _Wanted) -> str:
     found, taken = [], Counter[str]()
     for name, (device, dtype) in group.items():
         if is_served(name):
-            with open_card(name) as card:
-                found.append(f"{name} answers and {'can' if card.can_score else 'cannot'} score")
+            with open_model_info(name) as info:
+                found.append(f"{name} answers and {'can' if info.can_score else 'cannot'} score")
             continue
         if (checkpoint := open_checkpoint(name)).tokenizer is None:
             found.append(f"{name} takes --trust-remote-code, so its size is not known")

@@ -72,7 +72,7 @@ def train(
     from cobeam.worker.training.examples import load_examples
 
     show_logs(everything=False)
-    database, recipe = open_database(), training.Recipe(**options)
+    database, recipe = open_database(), training.TrainingOptions(**options)
     held_out = set()
 
     def for_training(run: str, key: str) -> bool:

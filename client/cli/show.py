@@ -13,7 +13,7 @@ from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.show_rounds import draw_rounds
 from cobeam.cli.show_traces import draw_traces
 from cobeam.cli.terminal import console, printable
-from cobeam.storage.records import Story, load_story
+from cobeam.storage.records import ProblemRecord, load_record
 
 _VERDICT_STYLES = {"correct": "bold green", "wrong": "bold red"}
 
@@ -27,39 +27,39 @@ _VERDICT_STYLES = {"correct": "bold green", "wrong": "bold red"}
 def show(run: str, problem: str, everything: bool, form: str) -> None:
     """Show how one problem got its answer: its rounds, traces or clusters."""
     with open_database().read() as connection:
-        story = load_story(connection, run, problem)
+        record = load_record(connection, run, problem)
     if form == "table":
         screen = console()
-        for part in _draw(story, everything):
+        for part in _draw(record, everything):
             screen.print(part)
     else:
-        print_records(_records(story), form)
+        print_records(_records(record), form)
 
 
-def _records(story: Story) -> list[dict[str, object]]:
+def _records(record: ProblemRecord) -> list[dict[str, object]]:
     steps = [
         row._asdict()
         | {
-            f"perplexity:{model}": story.perplexities[row.candidate_id, model].perplexity
-            for model in story.scorers
+            f"perplexity:{model}": record.perplexities[row.candidate_id, model].perplexity
+            for model in record.scorers
         }
-        for row in story.candidates
+        for row in record.candidates
     ]
-    return steps + [row._asdict() for row in (*story.traces, *story.exchanges)]
+    return steps + [row._asdict() for row in (*record.traces, *record.exchanges)]
 
 
-def _draw(story: Story, everything: bool) -> Iterator[RenderableType]:
-    run, job, result = story.run, story.job, story.result
+def _draw(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
+    run, job, result = record.run, record.job, record.result
     yield Text(printable(f"{run.name}, problem {job.problem_id} ({run.method})"), "bold")
     yield Text(printable(job.question) + "\n")
     if run.upper_bound:
         yield Text(f"Upper bound: {UPPER_BOUND}\n", "bold yellow")
-    if story.quotas or story.candidates:
-        yield from draw_rounds(story, everything)
-    if story.traces:
-        yield from draw_traces(story, everything)
-    if not story.candidates:
-        yield from draw_exchanges(story.exchanges, everything)
+    if record.quotas or record.candidates:
+        yield from draw_rounds(record, everything)
+    if record.traces:
+        yield from draw_traces(record, everything)
+    if not record.candidates:
+        yield from draw_exchanges(record.exchanges, everything)
     if result is None:
         yield Text(printable(f"{job.state}: {job.error}" if job.error else job.state))
         return

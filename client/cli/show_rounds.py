@@ -9,30 +9,30 @@ from rich.text import Text
 
 from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.terminal import printable
-from cobeam.storage.records import AnyRow, Story, authors_of
+from cobeam.storage.records import AnyRow, ProblemRecord, authors_of
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "red")
 _DROPPED_SHOWN = 2
 _REPETITIONS = {"question": " (copies the question)", "loop": " (repeats itself)"}
 
 
-def draw_rounds(story: Story, everything: bool) -> Iterator[RenderableType]:
+def draw_rounds(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
     tags = {
         model: Text(_letter(place), _COLOURS[place % len(_COLOURS)])
-        for place, model in enumerate(story.run.generators)
+        for place, model in enumerate(record.run.generators)
     }
     for model, tag in tags.items():
         yield Text.assemble(tag, " = ", printable(model))
     yield Text("* on the winning path   + kept   - dropped\n", "dim")
 
     # Steps are labelled by round and rank, which is easier to follow than their ids.
-    rounds = {number: list(rows) for number, rows in groupby(story.candidates, lambda c: c.round)}
+    rounds = {number: list(rows) for number, rows in groupby(record.candidates, lambda c: c.round)}
     labels = {
         step.candidate_id: f"{number}.{rank}"
         for number, steps in rounds.items()
         for rank, step in enumerate(steps, 1)
     }
-    quotas = {number: list(rows) for number, rows in groupby(story.quotas, lambda q: q.round)}
+    quotas = {number: list(rows) for number, rows in groupby(record.quotas, lambda q: q.round)}
     for number in sorted({*rounds, *quotas}):
         steps = rounds.get(number, [])
         yield _heading(number, quotas.get(number, []), len(steps), tags)
@@ -40,16 +40,16 @@ def draw_rounds(story: Story, everything: bool) -> Iterator[RenderableType]:
         hidden = {step.candidate_id for step in dropped[_DROPPED_SHOWN:] if not everything}
         shown = [step for step in steps if step.candidate_id not in hidden]
         if shown:
-            yield _table(story, shown, labels, tags)
+            yield _table(record, shown, labels, tags)
         carried = [
             labels[step.candidate_id]
-            for step in story.candidates
+            for step in record.candidates
             if step.round < number <= (step.kept_until or 0)
         ]
         remarks = [f"{len(steps) - len(shown)} more dropped"] if len(shown) < len(steps) else []
         remarks += [f"still in the beam: {', '.join(carried)}"] if carried else []
         yield Text(f"  {'; '.join(remarks)}\n" if remarks else "", "dim")
-        yield from draw_exchanges([e for e in story.exchanges if e.round == number], everything)
+        yield from draw_exchanges([e for e in record.exchanges if e.round == number], everything)
 
 
 def _letter(place: int) -> str:
@@ -66,22 +66,22 @@ def _heading(number: int, quotas: Sequence[AnyRow], distinct: int, tags: dict[st
 
 
 def _table(
-    story: Story, steps: Sequence[AnyRow], labels: dict[int, str], tags: dict[str, Text]
+    record: ProblemRecord, steps: Sequence[AnyRow], labels: dict[int, str], tags: dict[str, Text]
 ) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
-    scorers, visited = story.scorers, steps[0].visits is not None
+    scorers, visited = record.scorers, steps[0].visits is not None
     measures = [f"ppl {tags[model]}" for model in scorers] or ["step"]
     for header in ("", "after", "by", *measures, "path", *["visits"] * visited):
         table.add_column(header, no_wrap=True)
     table.add_column("", overflow="fold")
     for step in steps:
-        scores = [story.perplexities[step.candidate_id, model].perplexity for model in scorers]
+        scores = [record.perplexities[step.candidate_id, model].perplexity for model in scorers]
         mark = "*" if step.chosen else "+" if step.kept else "-"
         remarks = _REPETITIONS.get(step.repetition, "") + (" (finished)" if step.finished else "")
         table.add_row(
             f"{mark} {labels[step.candidate_id]}",
             labels.get(step.parent_id, ""),
-            Text().join(tags[model] for model in authors_of(step, story.run.generators)),
+            Text().join(tags[model] for model in authors_of(step, record.run.generators)),
             *(f"{score:.2f}" for score in scores or [step.step_score]),
             f"{step.path_score:.3f}",
             *[str(step.visits)] * visited,

@@ -9,43 +9,46 @@ from rich.text import Text
 
 from cobeam.cli.terminal import printable
 from cobeam.reasoning.methods.auto.flaws import find_flaws
-from cobeam.storage.records import AnyRow, Story
+from cobeam.storage.records import AnyRow, ProblemRecord
 
 _ENDING_CHARACTERS = 70
 
 
-def draw_traces(story: Story, everything: bool) -> Iterator[RenderableType]:
-    if len(story.traces) == 1 and story.result:
+def draw_traces(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
+    if len(record.traces) == 1 and record.result:
         return
     clusters, verdicts = defaultdict(list), defaultdict(list)
-    for trace in story.traces:
+    for trace in record.traces:
         clusters[trace.cluster].append(trace)
-    for verdict in story.judgements:
+    for verdict in record.judgements:
         verdicts[verdict.trace_index].append(verdict)
-    if story.result:
+    if record.result:
         yield Text("* voted   + ran to its end   - stopped\n", "dim")
     for number, members in sorted(clusters.items(), key=lambda cluster: -len(cluster[1])):
         if number is not None:
-            bar = Text("█" * max(1, round(30 * len(members) / len(story.traces))), "cyan")
+            bar = Text("█" * max(1, round(30 * len(members) / len(record.traces))), "cyan")
             yield Text.assemble((f"Cluster {number} ", "bold"), bar, f" {len(members)}")
-        yield _table(story, members, verdicts, everything)
+        yield _table(record, members, verdicts, everything)
         yield Text()
-    if story.result and not story.exchanges:
-        yield Text(printable(f"Votes: {_tally(story.traces) or 'none'}\n"))
+    if record.result and not record.exchanges:
+        yield Text(printable(f"Votes: {_tally(record.traces) or 'none'}\n"))
 
 
 def _table(
-    story: Story, traces: Sequence[AnyRow], verdicts: dict[int, list[AnyRow]], everything: bool
+    record: ProblemRecord,
+    traces: Sequence[AnyRow],
+    verdicts: dict[int, list[AnyRow]],
+    everything: bool,
 ) -> Table:
-    probed = any(trace.probe_text for trace in story.traces)
-    judged = bool(story.judgements) and not probed
-    scored = any(trace.score is not None for trace in story.traces)
-    mixed = len({trace.model for trace in story.traces}) > 1 and len(story.run.generators) > 1
-    weighed = story.run.method == "auto"
+    probed = any(trace.probe_text for trace in record.traces)
+    judged = bool(record.judgements) and not probed
+    scored = any(trace.score is not None for trace in record.traces)
+    mixed = len({trace.model for trace in record.traces}) > 1 and len(record.run.generators) > 1
+    weighed = record.run.method == "auto"
     table = Table(box=None, pad_edge=False, header_style="dim")
     headers = [
         "trace",
-        story.run.length_unit,
+        record.run.length_unit,
         "answer",
         *["model"] * mixed,
         *["score"] * scored,
@@ -65,7 +68,7 @@ def _table(
             printable(_answer(trace)),
             *[printable(trace.model)] * mixed,
             *["" if trace.score is None else f"{trace.score:.3f}"] * scored,
-            *([_weight(story, trace)] if weighed else []),
+            *([_weight(record, trace)] if weighed else []),
             *[printable(trace.probe_answer or "")] * probed,
             *[_verdicts(trace, verdicts[trace.trace_index], everything)] * judged,
             Text.assemble(printable(text), (remark, "italic")),
@@ -80,8 +83,8 @@ def _answer(trace: AnyRow) -> str:
     return str(trace.answer or "none")
 
 
-def _weight(story: Story, trace: AnyRow) -> str:
-    flaws = find_flaws(story.job, trace.text, trace.answer, chat=story.run.settings["chat"])
+def _weight(record: ProblemRecord, trace: AnyRow) -> str:
+    flaws = find_flaws(record.job, trace.text, trace.answer, chat=record.run.settings["chat"])
     return ", ".join([f"{trace.vote_weight:.2f}", *flaws])
 
 

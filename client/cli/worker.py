@@ -9,7 +9,7 @@ import click
 
 from cobeam.cli.options import broker_url, connection_options, open_database, together
 from cobeam.cli.terminal import note, show_logs
-from cobeam.scheduler.models.servers import Patience
+from cobeam.scheduler.models.servers import RequestLimits
 from cobeam.scheduler.spec import DEVICE
 from cobeam.worker.options import WorkerOptions
 
@@ -41,10 +41,10 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
         number(
             "--server-requests",
             click.IntRange(1, 4096),
-            _USUAL.patience.concurrency,
+            _USUAL.request_limits.concurrency,
             "At a time, to each server.",
         ),
-        number("--server-seconds", seconds, _USUAL.patience.seconds, "To wait for a server."),
+        number("--server-seconds", seconds, _USUAL.request_limits.seconds, "To wait for a server."),
         number(
             "--lease-seconds",
             seconds,
@@ -65,7 +65,7 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
         own = ("in_flight", "trust_remote_code", "lease_seconds", "stall_seconds")
         options = WorkerOptions(
             cache_bytes=int(cache_gb * 1e9) if cache_gb and cache_gb > 0 else None,
-            patience=Patience(server_requests, server_seconds),
+            request_limits=RequestLimits(server_requests, server_seconds),
             **{name: rest.pop(name) for name in own},
         )
         command(options=options, **rest)
@@ -98,7 +98,7 @@ def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
     options = replace(options, models=dict(map(split_placement, models)))
     service = Worker(database, Broker(broker_url()), options)
     try:
-        service.shelf.preload()
+        service.model_cache.preload()
         note(f"Worker {service.name} is serving {database}")
         service.serve()
     except KeyboardInterrupt:

@@ -10,26 +10,26 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
 
-from cobeam.analysis.comparison import Pair, Side, compare
+from cobeam.analysis.comparison import ComparedRun, Pair, compare
 from cobeam.report.problems import describe_problem, pack_trail
 from cobeam.report.scatter import scatter
 from cobeam.report.shares import Shares
-from cobeam.storage.records import load_stories
+from cobeam.storage.records import load_records
 from cobeam.storage.summary import summarise
 
 
 def render_report(connection: Connection, names: Sequence[str]) -> Iterator[str]:
-    sides = [Side(connection, name) for name in names]
+    sides = [ComparedRun(connection, name) for name in names]
     summaries = [summarise(connection, side.run_id) for side in sides]
     pairs = [pair for two in combinations(sides, 2) if (pair := Pair(*two)).shared]
     models = list(dict.fromkeys(model for side in sides for model in side.run.generators))
     shares = [Shares(side, sides) for side in sides]
     problems, trails = [], []
     for number, (side, tally) in enumerate(zip(sides, shares, strict=True)):
-        for story in load_stories(connection, side.run_id):
-            tally.add(story)
-            problems.append({"run": number, **describe_problem(story)})
-            trails.append(pack_trail(story, models))
+        for record in load_records(connection, side.run_id):
+            tally.add(record)
+            problems.append({"run": number, **describe_problem(record)})
+            trails.append(pack_trail(record, models))
 
     script = (files(__name__) / "report.js").read_text(encoding="utf-8")
     environment = Environment(

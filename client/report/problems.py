@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from cobeam.report.mathematics import with_mathematics
-from cobeam.storage.records import AnyRow, Story, authors_of
+from cobeam.storage.records import AnyRow, ProblemRecord, authors_of
 
 
-def describe_problem(story: Story) -> dict[str, Any]:
+def describe_problem(record: ProblemRecord) -> dict[str, Any]:
     """Its line in the list."""
-    job, result = story.job, story.result
+    job, result = record.job, record.result
     return {
         "id": job.problem_id,
         "question": job.question,
@@ -24,10 +24,10 @@ def describe_problem(story: Story) -> dict[str, Any]:
     }
 
 
-def pack_trail(story: Story, models: Sequence[str]) -> str:
+def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
     """Compressed by itself, so that the page unpacks only the problems that are opened."""
-    verdicts, scorers = defaultdict(list), story.scorers
-    for row in story.judgements:
+    verdicts, scorers = defaultdict(list), record.scorers
+    for row in record.judgements:
         verdicts[row.trace_index].append([row.other_index, row.probability, bool(row.same)])
 
     def step(row: AnyRow) -> dict[str, Any]:
@@ -35,12 +35,12 @@ def pack_trail(story: Story, models: Sequence[str]) -> str:
             "id": row.candidate_id,
             "parent": row.parent_id,
             "text": with_mathematics(row.text.strip()),
-            "authors": [models.index(model) for model in authors_of(row, story.run.generators)],
+            "authors": [models.index(model) for model in authors_of(row, record.run.generators)],
             "scores": [f"{row.step_score:.2f}", f"{row.path_score:.3f}"],
             "perplexities": [
                 [models.index(model), f"{found.perplexity:.2f}"]
                 for model in scorers
-                if (found := story.perplexities.get((row.candidate_id, model)))
+                if (found := record.perplexities.get((row.candidate_id, model)))
             ],
         }
 
@@ -54,16 +54,16 @@ def pack_trail(story: Story, models: Sequence[str]) -> str:
         }
 
     trail = {
-        "question": with_mathematics(story.job.question),
-        "output": with_mathematics(story.result.output.strip()) if story.result else None,
-        "error": story.job.error,
-        "unit": story.run.length_unit,
-        "upper_bound": story.run.upper_bound,
-        "steps": list(map(step, story.candidates)),
-        "quotas": [[row.round, models.index(row.model), row.quota] for row in story.quotas],
-        "traces": list(map(trace, story.traces)),
+        "question": with_mathematics(record.job.question),
+        "output": with_mathematics(record.result.output.strip()) if record.result else None,
+        "error": record.job.error,
+        "unit": record.run.length_unit,
+        "upper_bound": record.run.upper_bound,
+        "steps": list(map(step, record.candidates)),
+        "quotas": [[row.round, models.index(row.model), row.quota] for row in record.quotas],
+        "traces": list(map(trace, record.traces)),
         "exchanges": [
-            _pick(e, "round", "role", "model", "request", "reply") for e in story.exchanges
+            _pick(e, "round", "role", "model", "request", "reply") for e in record.exchanges
         ],
     }
     packed = gzip.compress(json.dumps(trail, separators=(",", ":")).encode(), 6, mtime=0)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from cobeam.analysis.comparison import Side
-from cobeam.storage.records import Story, authors_of
+from cobeam.analysis.comparison import ComparedRun
+from cobeam.storage.records import ProblemRecord, authors_of
 
 STAGES = ("first", "middle", "last")
 
@@ -22,7 +22,7 @@ class RoundShares:
 class Shares:
     """A step that several models wrote is split evenly among them."""
 
-    def __init__(self, side: Side, others: Sequence[Side]) -> None:
+    def __init__(self, side: ComparedRun, others: Sequence[ComparedRun]) -> None:
         self.name, self.models = side.name, side.run.generators
         self.fixed = side.run.settings.get("fixed_quotas", False)
         self.rounds: dict[int, RoundShares] = defaultdict(RoundShares)
@@ -44,9 +44,9 @@ class Shares:
         """The share of kept steps that capable models wrote, as in the CBS paper's Figure 3."""
         return {stage: fmean(self._from_capable[stage]) for stage in STAGES}
 
-    def add(self, story: Story) -> None:
-        for number in {row.round for row in story.quotas}:
-            quotas = {row.model: row.quota for row in story.quotas if row.round == number}
+    def add(self, record: ProblemRecord) -> None:
+        for number in {row.round for row in record.quotas}:
+            quotas = {row.model: row.quota for row in record.quotas if row.round == number}
             shares = self.rounds[number]
             shares.problems += 1
             shares.locked += max(quotas.values()) == sum(quotas.values())
@@ -54,12 +54,12 @@ class Shares:
                 shares.quota[model] += quota
 
         kept = defaultdict(list)
-        for step in story.candidates if story.quotas else ():
+        for step in record.candidates if record.quotas else ():
             if step.kept:
                 kept[step.round].append(authors := authors_of(step, self.models))
                 for model in authors:
                     self.rounds[step.round].kept[model] += 1 / len(authors)
-        if kept and (capable := self._capable.get(story.job.problem_id)) is not None:
+        if kept and (capable := self._capable.get(record.job.problem_id)) is not None:
             for stage, number in zip(STAGES, (1, (len(kept) + 1) // 2, len(kept)), strict=True):
                 parts = [fmean(model in capable for model in authors) for authors in kept[number]]
                 self._from_capable[stage].append(fmean(parts))

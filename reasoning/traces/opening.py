@@ -10,7 +10,7 @@ from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import LiveTraces
 from cobeam.reasoning.traces.recorded import RecordedTraces
 from cobeam.reasoning.traces.source import TraceSource
-from cobeam.reasoning.trail import Destination
+from cobeam.reasoning.trail import FinalAnswer
 from cobeam.reasoning.voting import group_answers
 
 
@@ -31,12 +31,12 @@ async def open_traces(
         source = LiveTraces(task, settings.traces, sampling)
     yield source
     task.trail.extend(source.drawn.values())
-    await _record_destinations(task, source)
+    await _record_final_answers(task, source)
     task.trail.append(Cost(unpruned_tokens=source.unpruned_length()))
 
 
-async def _record_destinations(task: Task, source: TraceSource) -> None:
+async def _record_final_answers(task: Task, source: TraceSource) -> None:
     wholes = [whole for index in source.drawn if (whole := source.complete(index))]
     groups = await group_answers([whole.answer for whole in wholes], task.equivalent)
     for whole, group in zip(wholes, groups, strict=True):
-        task.trail.append(Destination(whole.index, whole.answer, group))
+        task.trail.append(FinalAnswer(whole.index, whole.answer, group))

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from cobeam.scheduler.experiments.entry import Entry
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.models.folders import start_hashing
-from cobeam.scheduler.planning import Catalogue, Plan, cast_roles, plan_run
+from cobeam.scheduler.planning import Catalogue, Plan, plan_roles, plan_run
 from cobeam.scheduler.submission import find_same_run
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress
@@ -32,7 +32,7 @@ class Schedule:
                 if done.keys() >= set(entry.needs):
                     self._plan(entry, done)
                 elif entry.source:
-                    cast_roles(entry.settings(), (), self._catalogue)
+                    plan_roles(entry.settings(), (), self._catalogue)
                 else:
                     plan_run(entry.stand_in, self._database, self._catalogue)
 

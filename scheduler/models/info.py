@@ -8,7 +8,7 @@ from cobeam.reasoning.chat_marks import ThinkingMarks, own_thinking_marks, sampl
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.models.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
 from cobeam.scheduler.models.folders import model_folder
-from cobeam.scheduler.models.servers import Patience, connect, is_served
+from cobeam.scheduler.models.servers import RequestLimits, connect, is_served
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.storage.runs import Member, Part
 
@@ -16,7 +16,7 @@ TRAINED_ON = "cobeam_trained_on"  # In a trained judge's config: the keys of its
 
 
 @dataclass(frozen=True)
-class Card:
+class ModelInfo:
     name: str
     revision: str
     context: int
@@ -34,24 +34,24 @@ class Card:
 
 
 @contextmanager
-def open_card(name: str) -> Iterator[Card]:
+def open_model_info(name: str) -> Iterator[ModelInfo]:
     """No weights are loaded, and none of the model's own code is run."""
     if not is_served(name):
         yield _of_checkpoint(open_checkpoint(name))
         return
-    server = connect(name, Patience(seconds=30))
+    server = connect(name, RequestLimits(seconds=30))
 
     def chat(message: str, options: dict[str, object]) -> str | None:
         try:
-            return server.link.submit(server.chat(message, options)).result()
+            return server.http.submit(server.chat(message, options)).result()
         except ServerError:  # So a server says that its model has no chat template.
             return None
 
     def count_tokens(text: str) -> int:
-        return len(server.link.submit(server.encode(text)).result())
+        return len(server.http.submit(server.encode(text)).result())
 
-    with closing(server.link):
-        yield Card(
+    with closing(server.http):
+        yield ModelInfo(
             name,
             server.revision,
             server.context,
@@ -62,7 +62,7 @@ def open_card(name: str) -> Iterator[Card]:
         )
 
 
-def _of_checkpoint(checkpoint: Checkpoint) -> Card:
+def _of_checkpoint(checkpoint: Checkpoint) -> ModelInfo:
     name, tokenizer = checkpoint.name, checkpoint.tokenizer
 
     def chat(message: str, options: dict[str, object]) -> str | None:
@@ -81,7 +81,7 @@ def _of_checkpoint(checkpoint: Checkpoint) -> Card:
     def count_tokens(text: str) -> int:
         return len(tokenizer.encode(text, verbose=False))
 
-    return Card(
+    return ModelInfo(
         name,
         checkpoint.revision,
         checkpoint.context,

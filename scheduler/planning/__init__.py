@@ -19,7 +19,7 @@ from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler.datasets import Dataset, read_dataset
 from cobeam.scheduler.datasets.defaults import mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
-from cobeam.scheduler.models.info import open_card
+from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.models.servers import is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.scheduler.planning import roles
@@ -45,7 +45,7 @@ class Plan:
 class Catalogue(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        self.card = cache(lambda name: self.enter_context(open_card(name)))
+        self.model_info = cache(lambda name: self.enter_context(open_model_info(name)))
         self.dataset = cache(read_dataset)
 
 
@@ -65,8 +65,8 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     start_hashing([*spec.models, *settings.roles.values()])
     problems = _select(spec, dataset, catalogue)
 
-    writers, prompts = _cast_writers(spec, settings, source, problems, dataset, catalogue)
-    others, templates = cast_roles(settings, problems, catalogue)
+    writers, prompts = _plan_writers(spec, settings, source, problems, dataset, catalogue)
+    others, templates = plan_roles(settings, problems, catalogue)
     run = RunRecord(
         name=name,
         method=method.name,
@@ -161,14 +161,14 @@ def _check_against_source(settings: Settings, source: Source | None, models: Seq
         raise InputError(
             f"{who} needs a model to ask, and imported traces have none: add --model ID, or {other}"
         )
-    if isinstance(settings, VotingSettings) and settings.traces > source.stock.most_traces:
-        raise InputError(f"run {source.run.name!r} has at most {source.stock.most_traces} traces")
+    if isinstance(settings, VotingSettings) and settings.traces > source.counts.most_traces:
+        raise InputError(f"run {source.run.name!r} has at most {source.counts.most_traces} traces")
 
 
 def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[Problem]:
     problems = dataset.problems
     if spec.unseen_by:
-        problems = roles.unseen_by(catalogue.card(spec.unseen_by), problems)
+        problems = roles.unseen_by(catalogue.model_info(spec.unseen_by), problems)
         if not problems:
             raise InputError(f"{spec.unseen_by} was trained on every problem of {dataset.name}")
     if spec.offset >= len(problems):
@@ -177,7 +177,7 @@ def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[P
     return problems[spec.offset :][: spec.limit]
 
 
-def _cast_writers(
+def _plan_writers(
     spec: RunSpec,
     settings: Settings,
     source: Source | None,
@@ -192,7 +192,7 @@ def _cast_writers(
         return [again], Prompts.of(source.run)
     prompts = Prompts.load(settings, dataset, problems, chosen="prompt" in spec.settings)
     members, scorers = [], settings.scorers_among(spec.models)
-    for model in map(catalogue.card, spec.models):
+    for model in map(catalogue.model_info, spec.models):
         if source and not asked:
             return [model.as_member("tokenizer")], Prompts.of(source.run)
         if _is_chat(settings):  # Only a single model can chat.
@@ -204,7 +204,7 @@ def _cast_writers(
     return members, Prompts.of(source.run) if source and not members else prompts
 
 
-def cast_roles(
+def plan_roles(
     settings: Settings, problems: Sequence[Problem], catalogue: Catalogue
 ) -> tuple[list[Member], dict[str, str]]:
     """The models in other roles, and every prompt but the main one."""
@@ -214,8 +214,8 @@ def cast_roles(
     }
     members = []
     for role, name in settings.roles.items():
-        model = catalogue.card(name)
-        templates |= roles.brief(model, role, settings)
+        model = catalogue.model_info(name)
+        templates |= roles.role_prompts(model, role, settings)
         members.append(model.as_member(role))
         if model.trained_on and (seen := len(problems) - len(roles.unseen_by(model, problems))):
             log.warning(

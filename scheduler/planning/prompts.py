@@ -12,7 +12,7 @@ from cobeam.reasoning.settings import Settings, StepSettings
 from cobeam.reasoning.steps import STEP_MARKER
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.datasets.defaults import default_settings
-from cobeam.scheduler.models.info import Card
+from cobeam.scheduler.models.info import ModelInfo
 from cobeam.scheduler.planning import roles
 from cobeam.storage.runs import THINKING_MARKS, Problem, RunRecord
 
@@ -44,7 +44,7 @@ class Prompts:
         marks = {key: run.templates[key] for key in THINKING_MARKS if key in run.templates}
         return cls(run.template, run.kind_templates, marks)
 
-    def in_chat_format(self, model: Card) -> "Prompts":
+    def in_chat_format(self, model: ModelInfo) -> "Prompts":
         template = roles.in_chat_format(model, self.template)
         by_kind = {kind: roles.in_chat_format(model, t) for kind, t in self.by_kind.items()}
         own = model.thinking_marks

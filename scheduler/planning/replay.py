@@ -11,7 +11,7 @@ from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.models.servers import is_served
 from cobeam.storage import runs
 from cobeam.storage.progress import run_progress
-from cobeam.storage.traces import Stock, take_stock
+from cobeam.storage.traces import TraceCounts, count_traces
 
 DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
 _LONGEST_PAUSE = 500
@@ -21,14 +21,14 @@ _LONGEST_PAUSE = 500
 class Source:
     run_id: int
     run: runs.RunRecord
-    stock: Stock
+    counts: TraceCounts
     dataset: Dataset
 
     def check(self, method: Method, models: Sequence[str], given: Mapping[str, object]) -> None:
         name, writer = self.run.name, self.run.writer
         if not method.replays:
             raise InputError(f"{method.name} cannot replay traces; it needs a dataset and a model")
-        if method.needs_confidences and self.stock.without_confidences:
+        if method.needs_confidences and self.counts.without_confidences:
             raise InputError(
                 f"{method.name} needs token confidences, and run {name!r} did not store them; "
                 "a live self-consistency run does"
@@ -49,7 +49,7 @@ def has_tokenizer(writer: runs.Member) -> bool:
 
 def open_source(connection: Connection, name: str) -> Source:
     run_id = runs.find_run(connection, name)
-    run, stock = runs.load_run(connection, run_id), take_stock(connection, run_id)
+    run, counts = runs.load_run(connection, run_id), count_traces(connection, run_id)
     if run.source_id is not None:
         origin = runs.load_run(connection, run.source_id).name
         raise InputError(f"run {name!r} is itself a replay; use its source, {origin!r}")
@@ -60,20 +60,20 @@ def open_source(connection: Connection, name: str) -> Source:
             "sample; `cobeam resume` it first"
         )
     instead = "use a self-consistency run or an import"
-    if stock is None:
+    if counts is None:
         raise InputError(f"run {name!r} has no traces; {instead}")
     planned = progress.done * run.settings.get("traces", 0) if run.writer else 0
-    if stock.stopped or stock.traces < planned or stops_early(run.method):
+    if counts.stopped or counts.traces < planned or stops_early(run.method):
         raise InputError(f"run {name!r} stopped early, so its traces are no fair sample; {instead}")
     if len(run.generators) > 1:
         raise InputError(f"run {name!r} has traces of several models; {instead}")
 
-    defaults: dict[str, object] = {"traces": stock.most_traces}
+    defaults: dict[str, object] = {"traces": counts.most_traces}
     if run.writer:
         inherited = ("prompt", "chat", "max_tokens", *DECIDED_WHEN_WRITTEN)
         defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
     else:
-        pause = min(_LONGEST_PAUSE, max(1, round(stock.mean_length / 3)))
+        pause = min(_LONGEST_PAUSE, max(1, round(counts.mean_length / 3)))
         defaults |= {"chat": True, "max_tokens": 1_000_000, "pause_tokens": pause}
     problems = runs.load_problems(connection, run_id)
-    return Source(run_id, run, stock, Dataset(run.dataset, problems, run.dataset_hash, defaults))
+    return Source(run_id, run, counts, Dataset(run.dataset, problems, run.dataset_hash, defaults))

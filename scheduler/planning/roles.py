@@ -12,7 +12,7 @@ from cobeam.reasoning.prompts import PLACEHOLDER, load_template
 from cobeam.reasoning.rewards import LABELS
 from cobeam.reasoning.settings import Role, Settings, StepSettings
 from cobeam.scheduler.models.checkpoints import ModelKind
-from cobeam.scheduler.models.info import Card
+from cobeam.scheduler.models.info import ModelInfo
 from cobeam.storage.runs import JUDGE_FORMAT, Problem
 
 log = logging.getLogger(__name__)
@@ -23,21 +23,21 @@ _MOST_BYTES_PER_TOKEN = 128
 _MOST_NAMED = 10
 
 
-def in_chat_format(model: Card, message: str) -> str:
+def in_chat_format(model: ModelInfo, message: str) -> str:
     """A conversation with this one message, up to where the model replies."""
     if (text := model.chat(message.rstrip(), {})) is None:
         raise InputError(f"{model.name} has no chat template; add --set chat=false")
     return text
 
 
-def brief(model: Card, role: Role, settings: Settings) -> dict[str, str]:
+def role_prompts(model: ModelInfo, role: Role, settings: Settings) -> dict[str, str]:
     """Check that the model can play the role, and give the templates that it is asked through."""
     match role:
         case "judge":
             assert isinstance(settings, PruneSettings)
-            return _brief_judge(model, settings.judge_template)
+            return _judge_prompts(model, settings.judge_template)
         case "reward_model" | "ranker":
-            return _brief_reward_model(model, for_steps=isinstance(settings, StepSettings))
+            return _reward_prompts(model, for_steps=isinstance(settings, StepSettings))
         case "fuser":
             check_kind(model, "sequence-to-sequence model")
         case "critic" | "aggregator":
@@ -45,7 +45,7 @@ def brief(model: Card, role: Role, settings: Settings) -> dict[str, str]:
     return {}
 
 
-def _brief_judge(judge: Card, source: str) -> dict[str, str]:
+def _judge_prompts(judge: ModelInfo, source: str) -> dict[str, str]:
     if judge.kind == "classifier":  # It takes the two traces as they are.
         if judge.labels != 2:
             raise InputError(f"judge {judge.name} has {judge.labels} labels; it needs two")
@@ -57,7 +57,7 @@ def _brief_judge(judge: Card, source: str) -> dict[str, str]:
     return {"judge_template": template}
 
 
-def _brief_reward_model(model: Card, *, for_steps: bool) -> dict[str, str]:
+def _reward_prompts(model: ModelInfo, *, for_steps: bool) -> dict[str, str]:
     if model.kind == "pair ranker":
         if for_steps:
             raise InputError(f"{model.name} ranks whole answers; this method must reward steps")
@@ -77,19 +77,19 @@ def _brief_reward_model(model: Card, *, for_steps: bool) -> dict[str, str]:
     return {"reward_opening": opening, "reward_step": f"{{step}}{tag}{gap}"}
 
 
-def check_kind(model: Card, kind: ModelKind) -> None:
+def check_kind(model: ModelInfo, kind: ModelKind) -> None:
     if model.kind != kind:
         raise InputError(f"model {model.name} is a {model.kind}, not a {kind}")
 
 
-def check_scorer(model: Card) -> None:
+def check_scorer(model: ModelInfo) -> None:
     check_kind(model, "causal language model")
     if not model.can_score:
         raise InputError(f"the server of {model.name} cannot score text, which this run needs")
 
 
 def check_generator(
-    model: Card, render: Callable[[Problem], str], problems: Sequence[Problem]
+    model: ModelInfo, render: Callable[[Problem], str], problems: Sequence[Problem]
 ) -> None:
     """Name the problems whose prompts leave the model no room, and refuse a run of only those."""
     check_kind(model, "causal language model")
@@ -108,7 +108,7 @@ def check_generator(
     log.warning("%s. It will fail%s; the rest will run", cause, more)
 
 
-def _overlength(model: Card, text: str) -> str | None:
+def _overlength(model: ModelInfo, text: str) -> str | None:
     """Give the length of a text that fills the model's context."""
     size = len(text.encode())
     # A token is at least a byte.
@@ -125,5 +125,5 @@ def question_key(question: str) -> str:
     return hashlib.sha256(re.sub(r"\W", "", question.lower()).encode()).hexdigest()[:16]
 
 
-def unseen_by(judge: Card, problems: Sequence[Problem]) -> list[Problem]:
+def unseen_by(judge: ModelInfo, problems: Sequence[Problem]) -> list[Problem]:
     return [each for each in problems if question_key(each.question) not in judge.trained_on]

@@ -11,7 +11,7 @@ from cobeam.reasoning.methods.sweetspan import cut_span
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.steps import split_steps
-from cobeam.reasoning.task import Cast
+from cobeam.reasoning.task import Roles
 from cobeam.reasoning.trail import Candidate, Exchange, Round, Score, Visits
 from tests.reasoning.test_cbs import CATS, EIGHT, LEGS, NINE, PLUS, TAILS, TIMES, TWO, search
 from tests.reasoning.test_cbs import worked as worked
@@ -86,7 +86,7 @@ def test_an_ablation_must_name_the_runs_models(given, cause):
 def test_cbs_prm_goes_by_rewards_alone(worked, path_reward, answer):
     """By their worst step, CATS TWO has 0.6 and LEGS TIMES NINE 0.7. By the last: 0.95, 0.8."""
     rewards = {LEGS: 0.9, CATS: 0.6, TAILS: 0.1, TIMES: 0.7, PLUS: 0.2, TWO: 0.95}
-    cast = Cast(reward_model=Rewards(rewards | {EIGHT: 0.3, NINE: 0.8}))
+    cast = Roles(reward_model=Rewards(rewards | {EIGHT: 0.3, NINE: 0.8}))
     settings = {"beam_width": 2, "candidates_per_round": 4, "path_reward": path_reward}
     outcome, _ = solve("cbs-prm", worked, cast=cast, reward_model="r", **settings)
     assert outcome.answer == answer
@@ -108,7 +108,7 @@ def test_best_of_n_takes_the_finished_trace_with_the_lowest_perplexity(three_tra
 
 def test_best_of_n_takes_the_trace_whose_worst_step_is_best(three_traces):
     rewards = Rewards({LEGS: 0.9, TWO: 0.2, TIMES: 0.5, EIGHT: 0.8, "Step 1: so so so": 0.1})
-    cast = Cast(reward_model=rewards)
+    cast = Roles(reward_model=rewards)
     outcome, trail = solve("best-of-n", three_traces, traces=3, cast=cast, reward_model="r")
     assert [each.score for each in events(trail, Score)] == [0.2, 0.1, 0.5]
     assert outcome.answer == "8"
@@ -118,7 +118,7 @@ def test_best_of_n_takes_the_trace_whose_worst_step_is_best(three_traces):
 def test_panel_takes_the_step_that_its_critic_names_or_else_the_first(reply, step):
     writer = ScriptedModel("a", {"": [LEGS + "Step", CATS + "Step"], LEGS: [TWO], CATS: [TWO]})
     critic = Responder("c", lambda prompt: reply if prompt.endswith("Best:\n") else prompt[-19:-11])
-    outcome, trail = solve("panel", [writer], cast=Cast(critic=critic))
+    outcome, trail = solve("panel", [writer], cast=Roles(critic=critic))
     assert outcome.output == step + TWO
     assert len(writer.samplings) == 10
     assert len(critic.prompts) == 3  # Duplicates are merged, and a lone candidate needs no critic.
@@ -193,7 +193,7 @@ def test_le_mcts_descends_by_uct_and_backs_up_the_best_child():
     model = ScriptedModel("a", says | {CATS: [TWO], LEGS + PLUS: [SIX]})
     rewards = Rewards({LEGS: 0.8, CATS: 0.6, TIMES: 0.2, TWO: 0.1, PLUS: 0.9, SIX: 0.7})
     settings = {"iterations": 6, "expansions": 2, "exploration": 0.5, "reward_model": "r"}
-    outcome, trail = solve("le-mcts", [model], cast=Cast(reward_model=rewards), **settings)
+    outcome, trail = solve("le-mcts", [model], cast=Roles(reward_model=rewards), **settings)
     assert [step.text for step in events(trail, Candidate)] == [LEGS, CATS, TIMES, TWO, PLUS, SIX]
     visited = sorted(events(trail, Visits), key=lambda each: each.number)
     assert [each.visits for each in visited] == [4, 2, 1, 1, 2, 1]
@@ -203,7 +203,7 @@ def test_le_mcts_descends_by_uct_and_backs_up_the_best_child():
 
 def test_each_le_mcts_expansion_asks_one_model_at_random():
     models = [ScriptedModel(name, {"": [TWO]}) for name in "ab"]
-    cast = Cast(reward_model=Rewards({TWO: 0.5}))
+    cast = Roles(reward_model=Rewards({TWO: 0.5}))
     _, trail = solve("le-mcts", models, cast=cast, reward_model="r", expansions=200)
     assert sum(len(model.samplings) for model in models) == 200
     assert 70 < len(models[0].samplings) < 130
@@ -218,7 +218,7 @@ def test_llm_blender_fuses_the_top_three_best_first():
             self.request = request
             return Completion("The answer is 8.", 4, "eos")
 
-    cast = Cast(ranker=Rewards({"A": 0.1, "B": 0.9, "C": -2, "D": 0.5}), fuser=Fuser())
+    cast = Roles(ranker=Rewards({"A": 0.1, "B": 0.9, "C": -2, "D": 0.5}), fuser=Fuser())
     models = [ScriptedModel(name, {"": [name.upper()]}) for name in "abcd"]
     assert solve("llm-blender", models, cast=cast)[0].answer == "8"
     assert cast.fuser.request == (

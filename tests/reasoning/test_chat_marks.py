@@ -15,7 +15,7 @@ from cobeam.reasoning.task import Task
 from cobeam.storage.database import Database
 from cobeam.storage.runs import find_run, load_run
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 from tests.support import tiny
 from tests.support.tiny_specialists import words_with
 from tests.worker.engine.test_engine import PREAMBLE, lend
@@ -81,7 +81,7 @@ def test_a_model_stops_at_the_end_of_turn_that_only_its_template_has(template, e
     model.lm_head.register_forward_hook(lambda *call: call[2].index_fill(-1, done, 99))
     done = model.lm_head.weight.new_tensor([len(words) - 1]).long()
     with (
-        closing(Engine([Network("m", model, words, 1024)], 2**24)) as engine,
+        closing(Engine([LoadedModel("m", model, words, 1024)], 2**24)) as engine,
         lend(engine, "") as m,
     ):
         (sample,) = asyncio.run(m.generate(PREAMBLE, [Sampling(3)]))

@@ -9,7 +9,7 @@ from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.prompts import Prompt, load_template
-from cobeam.reasoning.task import Cast, Task
+from cobeam.reasoning.task import Roles, Task
 from cobeam.reasoning.traces.recording import Recording, split_words
 from cobeam.reasoning.trail import Trace
 
@@ -56,7 +56,7 @@ async def equivalent(first, second):
 def solve(method_name, models=(), seed=0, recording=None, pair_judge=None, cast=None, **settings):
     """The outcome and the trail."""
     method = find_method(method_name)
-    resolved, cast = method.resolve(settings, {}), cast or Cast(judge=pair_judge)
+    resolved, cast = method.resolve(settings, {}), cast or Roles(judge=pair_judge)
     templates = {k: load_template(getattr(resolved, k), ()) for k in resolved.templates}
     task = Task(
         "p", QUESTION, PROMPT, models, equivalent, seed, "number", (), cast, recording, templates

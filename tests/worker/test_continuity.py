@@ -12,7 +12,7 @@ from sqlalchemy import text
 
 from cobeam.api import Client, EngineError
 from cobeam.storage.database import Database
-from cobeam.worker.engine.tokenizer import Vocabulary
+from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree_runner import TreeRunner
 from tests.support import faults, tiny
 
@@ -173,14 +173,14 @@ def test_a_lower_max_tokens_keeps_an_answer_that_was_given_before_it(cobeam):
 
 
 def test_replayed_traces_are_tokenised_outside_any_write(cobeam, tiny_models, monkeypatch):
-    split, free = Vocabulary.split, []
+    split, free = Tokenizer.split, []
 
-    def split_beside_a_writer(vocabulary, text):
+    def split_beside_a_writer(tokenizer, text):
         with closing(sqlite3.connect("cobeam.db", timeout=5)) as other:
             free.append(other.execute("BEGIN IMMEDIATE"))
-        return split(vocabulary, text)
+        return split(tokenizer, text)
 
-    monkeypatch.setattr(Vocabulary, "split", split_beside_a_writer)
+    monkeypatch.setattr(Tokenizer, "split", split_beside_a_writer)
     Path("t.jsonl").write_text(json.dumps({"question": "Q", "traces": [{"text": "It is 5."}]}))
     cobeam("traces", "import", "t.jsonl", "--name=old")
     cobeam("run", "--traces-from=old", "--method=self-consistency", f"--model={tiny_models[0]}")

@@ -87,7 +87,7 @@ def test_a_job_that_is_given_up_while_its_journal_is_saved_keeps_its_last_call(
     async def solve_at_the_second_attempt(solver, run, problem, recording, journal):
         await journal.remember("first", lambda: asyncio.sleep(0))
         await journal.remember("last", lambda: asyncio.to_thread(saving.wait))
-        replayed.append(journal.replayed_calls)
+        replayed.append(journal.recalled_calls)
         if not given_up.is_set():
             given_up.set()
             raise asyncio.CancelledError

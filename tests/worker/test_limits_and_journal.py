@@ -14,7 +14,7 @@ from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine import plain_runner, requests, tree_runner
 from cobeam.worker.models.placement import choose_cards
 from cobeam.worker.solving import budget
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal
 from tests.worker.engine.test_engine import (
     PREAMBLE,
@@ -33,7 +33,7 @@ def stored(entries):
     return Journal(json.loads(json.dumps(entries)))
 
 
-def test_a_replayed_journal_gives_the_same_results_and_counts_and_computes_nothing():
+def test_a_recalled_journal_gives_the_same_results_and_counts_and_computes_nothing():
     def work(journal):
         with lend(engine, PREAMBLE, journal) as model:
             halted = [replace(s, halt=TokenLimit(5), confidence_top_k=3) for s in SAMPLINGS]
@@ -54,11 +54,11 @@ def test_a_replayed_journal_gives_the_same_results_and_counts_and_computes_nothi
 def test_a_long_sample_goes_on_from_its_last_chunk_and_still_halts_in_place():
     sampling = Sampling(900, 0.5, 0.9, seed=3, halt=TokenLimit(600))
     with engine_for() as engine:
-        engine.networks["m"].end_tokens.clear()
+        engine.loaded_models["m"].end_tokens.clear()
         with lend(engine, PREAMBLE, journal := Journal()) as model:
             whole = asyncio.run(model.generate(PROMPTS[0], [sampling]))
         passes = []
-        engine.networks["m"].model.register_forward_hook(lambda *_: passes.append(1))
+        engine.loaded_models["m"].model.register_forward_hook(lambda *_: passes.append(1))
         with lend(engine, PREAMBLE, stored(journal.take()[:2])) as model:
             assert asyncio.run(model.generate(PROMPTS[0], [sampling])) == whole
     assert whole[0].tokens == 600
@@ -72,9 +72,9 @@ def test_a_problem_never_generates_more_than_its_limit(cobeam, small_cbs):
 
 
 def test_at_its_deadline_a_sample_ends_with_what_it_has():
-    allowance = Allowance(seconds=1000)
-    with engine_for() as engine, lend(engine, PREAMBLE, allowance=allowance) as model:
-        hook = engine.networks["m"].model.register_forward_hook
+    budget = TokenBudget(seconds=1000)
+    with engine_for() as engine, lend(engine, PREAMBLE, budget=budget) as model:
+        hook = engine.loaded_models["m"].model.register_forward_hook
         hook(lambda *_: setattr(budget, "_deadline", 0))
         samples = [asyncio.run(model.generate(PROMPTS[0], [Sampling(99)]))[0] for _ in range(2)]
     assert [(sample.tokens, sample.ending) for sample in samples] == [(1, "length"), (0, "length")]
@@ -92,7 +92,7 @@ def test_running_out_of_memory_shrinks_the_batch(architecture, axis, most):
 
     with engine_for(architecture) as engine:
         expected = work_together(engine, PROMPTS[:3])
-        embeddings = engine.networks["m"].model.get_input_embeddings()
+        embeddings = engine.loaded_models["m"].model.get_input_embeddings()
         embeddings.register_forward_pre_hook(refuse_large_batches)
         assert_same_work(work_together(engine, PROMPTS[:3]), expected)
     assert refused
@@ -120,7 +120,7 @@ def test_the_wait_for_cache_is_not_a_problems_time(architecture, monkeypatch):
         monkeypatch.setattr(runner, "charge", charge_a_second)
 
     async def write(engine, prompt):
-        with lend(engine, "", allowance=Allowance(seconds=45)) as model:
+        with lend(engine, "", budget=TokenBudget(seconds=45)) as model:
             return (await model.generate(prompt * 60, [Sampling(30)]))[0].tokens
 
     async def together(engine):
@@ -140,5 +140,5 @@ def test_a_journal_is_forgotten_once_dropping_its_last_replies_has_not_helped():
             asyncio.run(journal.remember(key, lambda: asyncio.sleep(0)))
         journal.note_failure(blame_replies=True)
         entries += journal.take()
-        replayed.append(journal.replayed_calls)
+        replayed.append(journal.recalled_calls)
     assert replayed == [0, 2, 2, 0]

@@ -98,7 +98,7 @@ def test_no_loader_replaces_layers_with_kernels_from_the_hub(tiny_models, monkey
         raise AssertionError("on a GPU, this fetches kernels")
 
     monkeypatch.setattr("transformers.modeling_utils.kernelize", kernelize)
-    recipe = training.Recipe(tiny.save_encoder("base"), 1, 2, 0.1, 32, 2.0, 0.5, 0, None)
+    recipe = training.TrainingOptions(tiny.save_encoder("base"), 1, 2, 0.1, 32, 2.0, 0.5, 0, None)
     tiny_specialists.pair_rm("ranker")
     for loaded in (load(tiny_models[0]), load("ranker"), training._untrained(recipe)):
         assert isinstance(loaded.model, PreTrainedModel)
@@ -170,9 +170,9 @@ def test_the_size_of_the_weights_is_known_before_they_are_loaded(kind, own_model
 @pytest.mark.parametrize(("family", "wanted"), [("bytes", True), ("pieces", False)])
 def test_a_tokenizers_config_decides_whether_text_starts_with_bos(family, wanted):
     folder = tiny.save("bos", "llama", family)
-    assert (load(folder).vocabulary.encode("Step")[0] == 0) is not wanted
+    assert (load(folder).tokenizer.encode("Step")[0] == 0) is not wanted
     change_config(folder, "tokenizer_config.json", add_bos_token=wanted)
-    assert (load(folder).vocabulary.encode("Step")[0] == 0) is wanted
+    assert (load(folder).tokenizer.encode("Step")[0] == 0) is wanted
 
 
 def test_a_tokenizer_with_only_a_sentencepiece_file_gives_its_tokens():
@@ -186,7 +186,7 @@ def test_a_tokenizer_with_only_a_sentencepiece_file_gives_its_tokens():
     Path("pieces/tokenizer_config.json").write_text(json.dumps(settings))
     text = "Step 1: The shelves hold 210 books."
     expected = sentencepiece.SentencePieceProcessor("pieces/tokenizer.model").encode(text)
-    assert load("pieces").vocabulary.encode(text) == [1, *expected]
+    assert load("pieces").tokenizer.encode(text) == [1, *expected]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from tokenizers import Tokenizer, decoders, models
+import tokenizers
+from tokenizers import decoders, models
 from transformers import (
     AutoTokenizer,
     PreTrainedTokenizerFast,
@@ -20,17 +21,17 @@ from cobeam.reasoning.methods.llm_blender import fuser_input
 from cobeam.reasoning.models import Completion, Sampling
 from cobeam.reasoning.steps import cut_solution, cut_step
 from cobeam.scheduler.models.checkpoints import open_checkpoint
-from cobeam.scheduler.models.servers import Patience, connect
+from cobeam.scheduler.models.servers import RequestLimits, connect
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.local_model import LocalModel
 from cobeam.worker.engine.requests import Generation
-from cobeam.worker.engine.tokenizer import Vocabulary
+from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.models.remote import RemoteModel
-from cobeam.worker.models.specialists.seq2seq import Rewriter
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.models.specialists.seq2seq import Seq2SeqModel
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal
-from cobeam.worker.solving.metered_model import Handle
+from cobeam.worker.solving.metered_model import MeteredModel
 from tests.support import tiny
 from tests.support.scripted_server import BOS, EOS, text_of
 from tests.worker.test_baseline_runs import FUSER
@@ -123,7 +124,7 @@ def test_a_chat_prompt_gains_no_bos_on_a_server(cobeam, server):
 def byte_fallback():
     """As Llama 2's tokenizer, which loses a whole run of bytes if one of them is out of place."""
     vocabulary = {"<s>": 0, "</s>": 1, "a": 2} | {f"<0x{n:02X}>": n + 3 for n in range(256)}
-    backend = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
+    backend = tokenizers.Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
     backend.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
     return PreTrainedTokenizerFast(tokenizer_object=backend, bos_token="<s>", eos_token="</s>")
 
@@ -131,10 +132,10 @@ def byte_fallback():
 @pytest.mark.parametrize("words", [tiny.tokenizer("bytes"), byte_fallback()], ids=["bpe", "pieces"])
 def test_text_is_cut_only_between_characters(recite, words):
     text, prefix = "\u82f9\u679c\U0001f34e\u4e2a", "\u95ee\u9898"
-    network = Network("m", tiny.build("llama")[0], words, 1024)
-    recite(tokens := Vocabulary(words).encode(text))
-    with closing(Engine([network], 2**24)) as engine:
-        model = Handle(engine.backend("m", ""), "", Journal(), Allowance())
+    loaded = LoadedModel("m", tiny.build("llama")[0], words, 1024)
+    recite(tokens := Tokenizer(words).encode(text))
+    with closing(Engine([loaded], 2**24)) as engine:
+        model = MeteredModel(engine.backend("m", ""), "", Journal(), TokenBudget())
         for size in range(1, len(tokens)):
             whole = text.encode()[:size].decode(errors="ignore")
             for sampling in (Sampling(size), Sampling(99, halt=TokenLimit(size))):
@@ -179,9 +180,9 @@ def test_a_few_shot_trace_goes_on_until_its_reasoning_has_ended(cobeam, server, 
 
 @pytest.mark.parametrize("dialect", ["vllm", "sglang"])
 def test_a_servers_confidences_and_words_are_the_models_own(server, dialect):
-    held = connect(f"{dialect}:a@{server.url}", Patience())
+    held = connect(f"{dialect}:a@{server.url}", RequestLimits())
     with closing(held.link):
-        model = Handle(RemoteModel(held), "", Journal(), Allowance())
+        model = MeteredModel(RemoteModel(held), "", Journal(), TokenBudget())
         samplings = [Sampling(99, 0.5, confidence_top_k=5), Sampling(99, halt=WholeWords(2))]
         sampled, halted = asyncio.run(model.generate("Answer:\n", samplings))
     assert set(sampled.confidences) == {2.0}
@@ -201,7 +202,7 @@ def test_the_fuser_runs_as_llm_blenders_whatever_its_generation_config(monkeypat
     shape = {"d_model": 16, "d_ff": 16, "d_kv": 4, "num_layers": 1, "num_heads": 2}
     model = T5ForConditionalGeneration(T5Config(**shape, decoder_start_token_id=0))
     model.generation_config.update(min_new_tokens=50, repetition_penalty=9.0)
-    fuser, generate = Rewriter("fuser", model, words, 512), model.generate
+    fuser, generate = Seq2SeqModel("fuser", model, words, 512), model.generate
 
     def spy(input_ids, **more):
         seen.append(input_ids[0].tolist())

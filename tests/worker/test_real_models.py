@@ -6,7 +6,7 @@ import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from cobeam.storage.database import Database
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 from tests.client.test_run import TRAIL, assert_same_trail
 from tests.support import CHECKOUT
 from tests.support.servers import process, wait_until
@@ -59,9 +59,9 @@ def test_greedy_output_equals_generate(cobeam, name):
 @pytest.mark.parametrize("name", MODELS)
 def test_in_bf16_the_tree_path_is_taken_and_a_wrong_mask_is_caught(name, request):
     model, words = load(name, "bfloat16")
-    assert Network(name, model, words, 1024).path == "tree"
+    assert LoadedModel(name, model, words, 1024).path == "tree"
     request.getfixturevalue("wrong_mask")
-    assert Network(name, model, words, 1024).path == "plain"
+    assert LoadedModel(name, model, words, 1024).path == "plain"
 
 
 def test_a_search_that_is_killed_goes_on_from_its_journal(cobeam):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cobeam.worker.engine.attention.span import Span
-from cobeam.worker.engine.requests import Account, Generation, Request
+from cobeam.worker.engine.requests import Generation, Request, Usage
 from cobeam.worker.engine.tree import Node
 
 
@@ -46,7 +46,7 @@ class Batch:
     fed: dict[Node, int] = field(default_factory=dict)  # Node to its row of the input.
     read: dict[Node, int] = field(default_factory=dict)  # Node to its row of the logits.
     spans: list[Span] = field(default_factory=list)
-    accounts: list[Account] = field(default_factory=list)  # Who pays for each row of the input.
+    usages: list[Usage] = field(default_factory=list)  # Who pays for each row of the input.
 
 
 def pack(branches: Iterable[Branch], most_tokens: int) -> Batch:
@@ -60,7 +60,7 @@ def pack(branches: Iterable[Branch], most_tokens: int) -> Batch:
                 if len(batch.fed) == most_tokens:
                     break
                 batch.fed[node] = len(batch.fed)
-                batch.accounts.append(branch.request.account)
+                batch.usages.append(branch.request.usage)
                 positions.append(position)
             if branch.needs_logits(position):
                 batch.read.setdefault(node, len(batch.read))

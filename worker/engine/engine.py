@@ -7,29 +7,31 @@ import torch
 
 from cobeam.reasoning.errors import first_line
 from cobeam.worker.engine.devices import default_cache_bytes
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.local_model import LocalModel
 from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.requests import Runner
 
 
 class Engine:
-    def __init__(self, networks: Sequence[Network], cache_bytes: int | None = None) -> None:
+    def __init__(
+        self, loaded_models: Sequence[LoadedModel], cache_bytes: int | None = None
+    ) -> None:
         """The models on a device share `cache_bytes` so that each holds as many tokens."""
-        self.networks = {network.name: network for network in networks}
+        self.loaded_models = {loaded.name: loaded for loaded in loaded_models}
         self.runners: dict[str, Runner] = {}
         self._loops: dict[str, DeviceLoop] = {}
         token_bytes: dict[torch.device, float] = defaultdict(float)
-        for network in networks:
+        for loaded in loaded_models:
             # The layers of a model that is spread out, and so its cache, are spread evenly.
-            for device in network.devices:
-                token_bytes[device] += network.bytes_per_token / len(network.devices)
+            for device in loaded.devices:
+                token_bytes[device] += loaded.bytes_per_token / len(loaded.devices)
         room = {d: (cache_bytes or default_cache_bytes(d)) / n for d, n in token_bytes.items()}
         by_device = defaultdict(list)
-        for network in networks:
-            capacity = int(min(room[device] for device in network.devices))
-            self.runners[network.name] = network.new_runner(capacity)
-            by_device[network.model.device].append(network.name)
+        for loaded in loaded_models:
+            capacity = int(min(room[device] for device in loaded.devices))
+            self.runners[loaded.name] = loaded.new_runner(capacity)
+            by_device[loaded.model.device].append(loaded.name)
         for names in by_device.values():
             self._loops |= dict.fromkeys(names, DeviceLoop([self.runners[name] for name in names]))
 
@@ -45,7 +47,7 @@ class Engine:
 
     def backend(self, name: str, preamble: str, *, chat: bool = False) -> LocalModel:
         """For one problem. The `preamble` stays cached between problems."""
-        parts = self.networks[name], self.runners[name], self._loops[name]
+        parts = self.loaded_models[name], self.runners[name], self._loops[name]
         return LocalModel(*parts, preamble, chat=chat)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Feeds a batch through a model, by one of three routes."""
+"""Feeds a batch through a model, by one of three backends."""
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -11,9 +11,9 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import heads_per_key, sliding_windows
 from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan
-from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, StripAttention
+from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, KernelAttention
 from cobeam.worker.engine.attention.span import Indices, Span
-from cobeam.worker.engine.attention.split_kv import cut_into_strips
+from cobeam.worker.engine.attention.split_kv import split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
 from cobeam.worker.engine.batch import Batch
 from cobeam.worker.engine.graphs import Arrays, Graphs
@@ -22,48 +22,54 @@ from cobeam.worker.engine.pool import KVPool
 _MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
 
 
-class Route(StrEnum):
+class AttentionBackend(StrEnum):
     GRAPHS = "the attention kernel in CUDA graphs"
     KERNEL = "the attention kernel"
     TILES = "attention in tiles"
 
 
-def routes_for(model: PreTrainedModel) -> list[Route]:
+def attention_backends(model: PreTrainedModel) -> list[AttentionBackend]:
     """The fastest first."""
     devices = {parameter.device for parameter in model.parameters()}
     if any(device.type != "cuda" for device in devices):
-        return [Route.TILES]
-    return list(Route) if len(devices) == 1 else [Route.KERNEL, Route.TILES]
+        return [AttentionBackend.TILES]
+    return (
+        list(AttentionBackend)
+        if len(devices) == 1
+        else [AttentionBackend.KERNEL, AttentionBackend.TILES]
+    )
 
 
 class Forward:
     @torch.inference_mode()
-    def __init__(self, model: PreTrainedModel, pool: KVPool, route: Route, most_rows: int) -> None:
+    def __init__(
+        self, model: PreTrainedModel, pool: KVPool, attention: AttentionBackend, most_rows: int
+    ) -> None:
         model.set_attn_implementation(TREE_ATTENTION)
-        self._model, self._pool, self._route = model, pool, route
+        self._model, self._pool, self._attention = model, pool, attention
         self._device, self._windows = model.device, sliding_windows(model)
         self._is_spread = len({parameter.device for parameter in model.parameters()}) > 1
-        self._strip_rows = max(1, QUERY_BLOCK // heads_per_key(model))
+        self._split_rows = max(1, QUERY_BLOCK // heads_per_key(model))
         self._graphs: Graphs | None = None
-        if route is Route.GRAPHS:
+        if attention is AttentionBackend.GRAPHS:
             sizes = {self._padded(n + 1) for n in range(min(most_rows, _MOST_GRAPH_ROWS))}
-            blanks = [self._with_strips(self._inputs(Batch(), rows), []) for rows in sizes]
+            blanks = [self._with_splits(self._inputs(Batch(), rows), []) for rows in sizes]
             self._graphs = Graphs(self._through_kernel, blanks, self._device)
 
     def __call__(self, batch: Batch) -> Tensor:
         """Write the batch's keys and values, and return the fp32 logits of the nodes to read."""
         inputs = self._inputs(batch, self._padded(len(batch.fed)))
         reads = self._padded(len(batch.read))
-        if self._route is Route.TILES:
+        if self._attention is AttentionBackend.TILES:
             attention_on = partial(TileAttention, batch.spans)
             logits = self._through_model(self._tensor(inputs), reads, attention_on)
         else:
-            logits = self._by_graph_or_kernel(self._with_strips(inputs, batch.spans), reads)
+            logits = self._by_graph_or_kernel(self._with_splits(inputs, batch.spans), reads)
         return logits[: len(batch.read)].float()
 
     def _padded(self, rows: int) -> int:
         """Each shape costs a graph on a GPU, and on a CPU a kernel that oneDNN keeps for good."""
-        if self._route is Route.TILES:
+        if self._attention is AttentionBackend.TILES:
             return rows if rows <= 16 else rows + -rows % 4
         return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
 
@@ -77,23 +83,23 @@ class Forward:
         inputs[3, : len(batch.read)] = [batch.fed[node] for node in batch.read]
         return inputs
 
-    def _with_strips(self, inputs: Indices, spans: Sequence[Span]) -> Arrays:
-        return inputs, *cut_into_strips(spans, inputs.shape[1], self._strip_rows)
+    def _with_splits(self, inputs: Indices, spans: Sequence[Span]) -> Arrays:
+        return inputs, *split_kv(spans, inputs.shape[1], self._split_rows)
 
     def _tensor(self, array: object) -> Tensor:
         return torch.as_tensor(array, device=self._device)
 
     def _by_graph_or_kernel(self, arrays: Arrays, reads: int) -> Tensor:
-        if self._graphs and (logits := self._graphs.replay(arrays)) is not None:
+        if self._graphs and (logits := self._graphs.launch(arrays)) is not None:
             return logits
-        inputs, strips, key_slots = map(self._tensor, arrays)
-        return self._through_kernel(inputs, strips, key_slots, reads)
+        inputs, splits, key_slots = map(self._tensor, arrays)
+        return self._through_kernel(inputs, splits, key_slots, reads)
 
     def _through_kernel(
-        self, inputs: Tensor, strips: Tensor, key_slots: Tensor, reads: int | None = None
+        self, inputs: Tensor, splits: Tensor, key_slots: Tensor, reads: int | None = None
     ) -> Tensor:
         def attention_on(device: torch.device) -> Attend:
-            return StripAttention(*(each.to(device) for each in (inputs[1], strips, key_slots)))
+            return KernelAttention(*(each.to(device) for each in (inputs[1], splits, key_slots)))
 
         return self._through_model(inputs, reads, attention_on)
 

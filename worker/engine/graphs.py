@@ -15,16 +15,16 @@ _MOST_KEYS = 1 << 22  # Over all of a pass's paths.
 
 
 class Graphs:
-    """A recorded pass for each number of rows. A replay reads buffers that are filled anew."""
+    """A recorded pass for each number of rows. A launch reads buffers that are filled anew."""
 
     def __init__(
         self, run: Callable[..., Tensor], blanks: Iterable[Arrays], device: torch.device
     ) -> None:
-        """`run` takes inputs, strips and key slots. `blanks` are those of passes of padding."""
+        """`run` takes inputs, splits and key slots. `blanks` are those of passes of padding."""
         key_slots = torch.zeros(_MOST_KEYS, dtype=torch.int32, device=device)
         passes = [
-            (torch.tensor(inputs, device=device), torch.tensor(strips, device=device), key_slots)
-            for inputs, strips, _ in blanks
+            (torch.tensor(inputs, device=device), torch.tensor(splits, device=device), key_slots)
+            for inputs, splits, _ in blanks
         ]
         passes.sort(key=lambda buffers: -buffers[0].shape[1])  # Smaller ones reuse the memory.
         logits = self._logits = run(*passes[0])
@@ -33,22 +33,22 @@ class Graphs:
         def recorded(buffers: Sequence[Tensor]) -> Action:
             return record(lambda: logits[: buffers[0].shape[1]].copy_(run(*buffers)))
 
-        self._replays = {each[0].shape[1]: (each, recorded(each)) for each in passes}
+        self._launches = {each[0].shape[1]: (each, recorded(each)) for each in passes}
 
-    def replay(self, arrays: Arrays) -> Tensor | None:
-        """The logits, until the next replay; None if no graph is large enough."""
+    def launch(self, arrays: Arrays) -> Tensor | None:
+        """The logits, until the next launch; None if no graph is large enough."""
         inputs, _, key_slots = arrays
-        if inputs.shape[1] not in self._replays or len(key_slots) > _MOST_KEYS:
+        if inputs.shape[1] not in self._launches or len(key_slots) > _MOST_KEYS:
             return None
-        buffers, replay = self._replays[inputs.shape[1]]
+        buffers, launch = self._launches[inputs.shape[1]]
         for buffer, array in zip(buffers, arrays, strict=True):
             buffer[: len(array)].copy_(torch.from_numpy(array))
-        replay()
+        launch()
         return self._logits
 
 
 def recorder(device: torch.device) -> Callable[[Action], Action]:
-    """Turns an action into one that replays its kernels. Its graphs share their memory."""
+    """Turns an action into one that launches its kernels. Its graphs share their memory."""
     memory, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream(device)
 
     def record(action: Action) -> Action:

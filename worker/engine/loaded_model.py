@@ -11,50 +11,50 @@ from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.architecture import caps_attention, most_cache_bytes_per_token
 from cobeam.worker.engine.devices import step_tokens
 from cobeam.worker.engine.linear import pack_linear_layers
-from cobeam.worker.engine.parity import assess, check_plain_path
+from cobeam.worker.engine.parity import check_plain_path, choose_engine_path
 from cobeam.worker.engine.plain_runner import PlainRunner
 from cobeam.worker.engine.requests import Runner
-from cobeam.worker.engine.tokenizer import Vocabulary
+from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree_runner import TreeRunner
 
 log = logging.getLogger(__name__)
 
 
-class Network:
+class LoadedModel:
     def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
         self.name = name
         self.model = model.eval()
         self.context = context
         self.devices = {parameter.device for parameter in model.parameters()}
-        self.vocabulary = Vocabulary(tokenizer)
+        self.tokenizer = Tokenizer(tokenizer)
         ends = model.generation_config.eos_token_id
         self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}
         # A generation config can omit the token with which the chat template ends a turn.
         self.end_tokens.add(tokenizer.get_added_vocab().get(end_of_turn(sample_turn(tokenizer))))
 
-        self.fitness = assess(model, self.vocabulary, context)
-        if self.fitness.obstacle:
+        self.engine_path = choose_engine_path(model, self.tokenizer, context)
+        if self.engine_path.obstacle:
             if caps_attention(model):  # transformers' fused attention ignores soft-capping.
                 model.set_attn_implementation("eager")
-            check_plain_path(model, self.vocabulary)
-            log.warning("%s takes the slower plain path: %s", name, self.fitness.obstacle)
-        elif self.fitness.packed:
+            check_plain_path(model, self.tokenizer)
+            log.warning("%s takes the slower plain path: %s", name, self.engine_path.obstacle)
+        elif self.engine_path.packed:
             pack_linear_layers(model)
 
     @property
     def path(self) -> str:
-        return "plain" if self.fitness.obstacle else "tree"
+        return "plain" if self.engine_path.obstacle else "tree"
 
     @property
     def bytes_per_token(self) -> int:
-        return self.fitness.bytes_per_token or most_cache_bytes_per_token(self.model)
+        return self.engine_path.bytes_per_token or most_cache_bytes_per_token(self.model)
 
     def new_runner(self, capacity: int) -> Runner:
         """With a cache of so many tokens."""
         tokens = step_tokens(self.model.device)
-        if self.fitness.obstacle:
+        if self.engine_path.obstacle:
             return PlainRunner(self.model, capacity, tokens)
         try:
-            return TreeRunner(self.model, self.fitness.route, capacity, tokens)
+            return TreeRunner(self.model, self.engine_path.attention, capacity, tokens)
         except torch.OutOfMemoryError as error:
             raise InputError(f"no room for the cache of {self.name}; lower --cache-gb") from error

@@ -8,46 +8,46 @@ from functools import partial
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.halts import watch_from
 from cobeam.reasoning.models import Completion, Sampling
-from cobeam.worker.backend import CHUNK_TOKENS, Oversight
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.backend import CHUNK_TOKENS, SampleCallbacks
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.loop import DeviceLoop
-from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
+from cobeam.worker.engine.requests import Generation, Request, Runner, Scoring, Usage
 from cobeam.worker.engine.tokenizer import LocalTokenizer
 
 
 class LocalModel(LocalTokenizer):
     def __init__(
-        self, network: Network, runner: Runner, loop: DeviceLoop, preamble: str, *, chat: bool
+        self, loaded: LoadedModel, runner: Runner, loop: DeviceLoop, preamble: str, *, chat: bool
     ) -> None:
-        super().__init__(network.vocabulary, chat=chat)
-        self.name, self.context = network.name, network.context
-        self._network, self._runner, self._loop = network, runner, loop
+        super().__init__(loaded.tokenizer, chat=chat)
+        self.name, self.context = loaded.name, loaded.context
+        self._loaded, self._runner, self._loop = loaded, runner, loop
         self._preamble = self._encode(preamble)
-        self._account = Account()
+        self._usage = Usage()
 
     @property
     def spent(self) -> Cost:
-        return Cost(computed_tokens=self._account.computed_tokens, seconds=self._account.seconds)
+        return Cost(computed_tokens=self._usage.computed_tokens, seconds=self._usage.seconds)
 
     @property
     def waited_seconds(self) -> float:
-        return self._account.waited_seconds
+        return self._usage.waited_seconds
 
     async def generate(
-        self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
+        self, prompt: list[int], samplings: Sequence[Sampling], callbacks: SampleCallbacks
     ) -> None:
         def report_end(place: int, request: Generation, _: object) -> None:
             if request.ending:
-                oversight.report(place, _completion(request, self._text(request)))
+                callbacks.report(place, _completion(request, self._text(request)))
 
-        requests = [self._generation(prompt, s, n, oversight) for n, s in enumerate(samplings)]
+        requests = [self._generation(prompt, s, n, callbacks) for n, s in enumerate(samplings)]
         endings = [asyncio.wrap_future(request.done) for request in requests]
         for place, (request, ending) in enumerate(zip(requests, endings, strict=True)):
             ending.add_done_callback(partial(report_end, place, request))
         await self._serve(requests, endings)
 
     async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
-        requests = [Scoring(self._account, tokens, start) for tokens, start in sequences]
+        requests = [Scoring(self._usage, tokens, start) for tokens, start in sequences]
         await self._serve(requests, [asyncio.wrap_future(request.done) for request in requests])
         return [sum(request.log_probs) for request in requests]
 
@@ -57,7 +57,7 @@ class LocalModel(LocalTokenizer):
 
         def retain() -> None:
             self._runner.retain(tuple(self._preamble), [self._preamble])
-            self._runner.retain(self._account, sequences)
+            self._runner.retain(self._usage, sequences)
 
         self._loop.call(retain)
 
@@ -72,7 +72,7 @@ class LocalModel(LocalTokenizer):
                 request.done.cancel()  # If one failed, the others' work is of no use.
 
     def _generation(
-        self, prompt: list[int], sampling: Sampling, place: int, oversight: Oversight
+        self, prompt: list[int], sampling: Sampling, place: int, callbacks: SampleCallbacks
     ) -> Generation:
         so_far = sampling.resume or Completion("", 0, "halt")
         tokens = [*prompt, *so_far.token_ids]
@@ -80,18 +80,18 @@ class LocalModel(LocalTokenizer):
 
         def after_token(request: Generation) -> None:
             """On the engine's thread."""
-            if self._reached_stop(request) and oversight.has_stopped(place, self._text(request)):
+            if self._reached_stop(request) and callbacks.has_stopped(place, self._text(request)):
                 request.ending = "stop"
-            elif request.generated >= sampling.max_tokens or oversight.out_of_time():
+            elif request.generated >= sampling.max_tokens or callbacks.out_of_time():
                 request.ending = "length"
             elif reached_halt(request):
                 request.ending = "halt"
             elif request.generated % CHUNK_TOKENS == 0:
-                oversight.report(place, _completion(request, ""))
+                callbacks.report(place, _completion(request, ""))
 
-        ends, confidences = self._network.end_tokens, list(so_far.confidences)
+        ends, confidences = self._loaded.end_tokens, list(so_far.confidences)
         return Generation(
-            self._account, tokens, len(prompt), sampling, ends, after_token, confidences
+            self._usage, tokens, len(prompt), sampling, ends, after_token, confidences
         )
 
     def _halt_test(
@@ -99,24 +99,24 @@ class LocalModel(LocalTokenizer):
     ) -> Callable[[Generation], bool]:
         if sampling.halt is None:
             return lambda _: False
-        text = self._vocabulary.decode_from(tokens, len(tokens) - so_far.tokens)
+        text = self._tokenizer.decode_from(tokens, len(tokens) - so_far.tokens)
         watch = watch_from(sampling.halt, text, so_far.tokens, so_far.confidences)
         return lambda request: watch(
-            self._vocabulary.decode_from(request.tokens, len(request.tokens) - 1),
+            self._tokenizer.decode_from(request.tokens, len(request.tokens) - 1),
             request.confidences[-1] if request.confidences else 0.0,
         )
 
     def _text(self, request: Generation) -> str:
-        return self._vocabulary.decode_from(request.tokens, request.start)
+        return self._tokenizer.decode_from(request.tokens, request.start)
 
     def _reached_stop(self, request: Generation) -> bool:
         stops = request.sampling.stop
-        if not (stops and self._vocabulary.may_complete(request.tokens[-1], stops)):
+        if not (stops and self._tokenizer.may_complete(request.tokens[-1], stops)):
             return False
         # A token is at least a byte, so a stop string that has just ended lies within these.
         reach = max(len(stop.encode()) for stop in stops)
         start = max(request.start, len(request.tokens) - reach)
-        recent = self._vocabulary.decode_from(request.tokens, start)
+        recent = self._tokenizer.decode_from(request.tokens, start)
         return any(stop in recent for stop in stops)
 
 

@@ -9,7 +9,7 @@ import torch
 
 from cobeam.worker.engine.requests import Runner
 
-_PATIENCE = 16  # Passes that a runner sits out beside one with twice its backlog.
+_MOST_SKIPS = 16  # Passes that a runner sits out beside one with twice its backlog.
 
 
 class DeviceLoop:
@@ -59,7 +59,7 @@ class DeviceLoop:
                     return
                 action()
             backlogs = {runner: backlog for runner in claims if (backlog := runner.backlog)}
-            due = max(backlogs, key=lambda runner: _PATIENCE * backlogs[runner] + claims[runner])
+            due = max(backlogs, key=lambda runner: _MOST_SKIPS * backlogs[runner] + claims[runner])
             for runner, backlog in backlogs.items():
                 claims[runner] = 0 if runner is due else claims[runner] + backlog
             self._step_started = time.monotonic()

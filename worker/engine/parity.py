@@ -14,11 +14,11 @@ from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine.activations import Activations
 from cobeam.worker.engine.architecture import narrowed_window, tree_obstacle
 from cobeam.worker.engine.faults import is_fatal, is_out_of_memory
-from cobeam.worker.engine.forward import Route, routes_for
+from cobeam.worker.engine.forward import AttentionBackend, attention_backends
 from cobeam.worker.engine.linear import packable_layers, some_packed
 from cobeam.worker.engine.plain_runner import PlainRunner
-from cobeam.worker.engine.requests import Account, Generation, Request, Runner, Scoring
-from cobeam.worker.engine.tokenizer import Vocabulary
+from cobeam.worker.engine.requests import Generation, Request, Runner, Scoring, Usage
+from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree_runner import TreeRunner
 
 log = logging.getLogger(__name__)
@@ -36,43 +36,43 @@ _CAPACITY = 256
 
 
 @dataclass(frozen=True)
-class Fitness:
+class EnginePath:
     """Either how the token tree serves a model, or why the model needs the plain path."""
 
-    route: Route = Route.TILES
+    attention: AttentionBackend = AttentionBackend.TILES
     packed: bool = False
     bytes_per_token: int = 0
     obstacle: str | None = None
 
     def __str__(self) -> str:
-        return "on the plain path" if self.obstacle else f"on the token tree, with {self.route}"
+        return "on the plain path" if self.obstacle else f"on the token tree, with {self.attention}"
 
 
 @torch.inference_mode()
-def assess(model: PreTrainedModel, vocabulary: Vocabulary, context: int) -> Fitness:
-    """Find the fastest route that passes the check, with packed weights if they pass too."""
+def choose_engine_path(model: PreTrainedModel, tokenizer: Tokenizer, context: int) -> EnginePath:
+    """Find the fastest attention that passes the check, with packed weights if they pass too."""
     if obstacle := tree_obstacle(model):
-        return Fitness(obstacle=obstacle)
-    paths = _branching_paths(vocabulary, min(_PATH_TOKENS, context))
+        return EnginePath(obstacle=obstacle)
+    paths = _branching_paths(tokenizer, min(_PATH_TOKENS, context))
     packings = (True, False) if packable_layers(model) else (False,)
     failures: dict[str, str] = {}
     own_attention = model.config._attn_implementation
-    for route, packed in product(routes_for(model), packings):
+    for attention, packed in product(attention_backends(model), packings):
         with narrowed_window(model, _WINDOW, context):
-            fitness = _try_route(model, route, packed, paths)
+            engine_path = _try_backend(model, attention, packed, paths)
         model.set_attn_implementation(own_attention)
-        if not fitness.obstacle:
+        if not engine_path.obstacle:
             for feature, cause in failures.items():
                 log.warning("%s does without %s: %s", model.name_or_path, feature, cause)
             break
-        failures["packed weights" if packed else route] = fitness.obstacle
-    return fitness
+        failures["packed weights" if packed else attention] = engine_path.obstacle
+    return engine_path
 
 
 @torch.inference_mode()
-def check_plain_path(model: PreTrainedModel, vocabulary: Vocabulary) -> None:
+def check_plain_path(model: PreTrainedModel, tokenizer: Tokenizer) -> None:
     """Refuse a model that cannot generate and score, as it would fail in every problem."""
-    tokens, account = vocabulary.encode(_TEXT)[:8], Account()
+    tokens, usage = tokenizer.encode(_TEXT)[:8], Usage()
 
     def stop_at_limit(request: Generation) -> None:
         if request.generated == request.sampling.max_tokens:
@@ -80,12 +80,12 @@ def check_plain_path(model: PreTrainedModel, vocabulary: Vocabulary) -> None:
 
     # One sample leaves before the other, which makes the cache drop a row.
     samples = [
-        Generation(account, tokens[:], len(tokens), Sampling(length), (), stop_at_limit)
+        Generation(usage, tokens[:], len(tokens), Sampling(length), (), stop_at_limit)
         for length in (1, 3)
     ]
     try:
         runner = PlainRunner(model, _CAPACITY, _STEP_TOKENS)
-        _complete(runner, [*samples, Scoring(account, tokens, start=1)])
+        _complete(runner, [*samples, Scoring(usage, tokens, start=1)])
         _check_cache_is_read(model, tokens)
     except (InputError, FloatingPointError):
         raise
@@ -98,33 +98,33 @@ def check_plain_path(model: PreTrainedModel, vocabulary: Vocabulary) -> None:
         ) from error
 
 
-def _branching_paths(vocabulary: Vocabulary, length: int) -> list[list[int]]:
+def _branching_paths(tokenizer: Tokenizer, length: int) -> list[list[int]]:
     """Make a long path, and two short ones that leave it at different places."""
-    path = list(islice(cycle(vocabulary.encode(_TEXT)), length))
+    path = list(islice(cycle(tokenizer.encode(_TEXT)), length))
     others, twig = path[::-1], max(1, length // 8)
     return [path, *(path[:fork] + others[:twig] for fork in (3 * twig, twig))]
 
 
-def _try_route(
-    model: PreTrainedModel, route: Route, packed: bool, paths: Sequence[list[int]]
-) -> Fitness:
-    requests = [Scoring(Account(), tokens, start=1) for tokens in paths]
+def _try_backend(
+    model: PreTrainedModel, attention: AttentionBackend, packed: bool, paths: Sequence[list[int]]
+) -> EnginePath:
+    requests = [Scoring(Usage(), tokens, start=1) for tokens in paths]
     activations = Activations(model, _CAPACITY)
     try:
         with activations.recording(), some_packed(model) if packed else nullcontext():
-            runner = TreeRunner(model, route, _CAPACITY, _STEP_TOKENS)
+            runner = TreeRunner(model, attention, _CAPACITY, _STEP_TOKENS)
             _complete(runner, requests)
         if not runner.pool.bytes_per_token:
-            return Fitness(obstacle="its attention cannot be replaced")
+            return EnginePath(obstacle="its attention cannot be replaced")
         for request in requests:
             slots = [node.slot for node in runner.tree.pin(request.tokens) or ()]
             if gap := activations.find_gap(request.tokens, slots, request.log_probs):
-                return Fitness(obstacle=f"the token tree differs from plain passes {gap}")
+                return EnginePath(obstacle=f"the token tree differs from plain passes {gap}")
     except Exception as error:
         if is_fatal(error) or isinstance(error, InputError):
             raise
-        return Fitness(obstacle=f"it failed on the token tree: {first_line(error)}")
-    return Fitness(route, packed, runner.pool.bytes_per_token)
+        return EnginePath(obstacle=f"it failed on the token tree: {first_line(error)}")
+    return EnginePath(attention, packed, runner.pool.bytes_per_token)
 
 
 def _complete(runner: Runner, requests: Sequence[Request]) -> None:

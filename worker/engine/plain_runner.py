@@ -70,7 +70,7 @@ class PlainRunner:
             return
         first = self._waiting[0]
         length = len(first.tokens)
-        alike = [r for r in self._waiting if r.account is first.account and len(r.tokens) == length]
+        alike = [r for r in self._waiting if r.usage is first.usage and len(r.tokens) == length]
         if isinstance(first, Generation):
             most = self._capacity // (first.start + first.sampling.max_tokens)
             samples = [request for request in alike if isinstance(request, Generation)]
@@ -124,5 +124,5 @@ class PlainRunner:
         started = time.perf_counter()
         input_ids = torch.tensor(inputs, device=self._model.device)
         output = self._model(input_ids=input_ids, **arguments)
-        charge([self._cohort[0].account], time.perf_counter() - started, input_ids.numel())
+        charge([self._cohort[0].usage], time.perf_counter() - started, input_ids.numel())
         return output

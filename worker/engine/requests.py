@@ -11,7 +11,7 @@ from cobeam.reasoning.models import Ending, Sampling
 
 
 @dataclass(eq=False)
-class Account:
+class Usage:
     """One problem's share of one model's forward passes."""
 
     computed_tokens: int = 0
@@ -23,7 +23,7 @@ class Account:
 class Request:
     """Work on one sequence. Cancelling `done` withdraws it before the next step."""
 
-    account: Account
+    usage: Usage
     tokens: list[int]
     start: int  # Tokens from here on are the ones generated or scored.
     done: Future[None] = field(default_factory=Future, kw_only=True)
@@ -98,22 +98,22 @@ class Runner(Protocol):
 
 
 class WaitClock:
-    """Credits accounts with the time for which their requests are held back."""
+    """Credits usages with the time for which their requests are held back."""
 
     def __init__(self) -> None:
-        self._accounts: set[Account] = set()
+        self._usages: set[Usage] = set()
         self._since = 0.0
 
     def note(self, waiting: Iterable[Request]) -> None:
         """Say which requests wait from now on."""
         now = time.monotonic()
-        for account in self._accounts:
-            account.waited_seconds += now - self._since
-        self._accounts, self._since = {request.account for request in waiting}, now
+        for usage in self._usages:
+            usage.waited_seconds += now - self._since
+        self._usages, self._since = {request.usage for request in waiting}, now
 
 
-def charge(accounts: Sequence[Account], seconds: float, tokens_each: int = 1) -> None:
-    """Share out a forward pass, given the account of each of its rows."""
-    for account in accounts:
-        account.computed_tokens += tokens_each
-        account.seconds += seconds / len(accounts)
+def charge(usages: Sequence[Usage], seconds: float, tokens_each: int = 1) -> None:
+    """Share out a forward pass, given the usage of each of its rows."""
+    for usage in usages:
+        usage.computed_tokens += tokens_each
+        usage.seconds += seconds / len(usages)

@@ -13,7 +13,7 @@ from cobeam.reasoning.tokens import BROKEN, context_starts
 _CACHED_WORDS = 500
 
 
-class Vocabulary:
+class Tokenizer:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         marked, bare = tokenizer.encode("a"), tokenizer.encode("a", add_special_tokens=False)
@@ -63,19 +63,19 @@ class Vocabulary:
 
 
 class LocalTokenizer:
-    """A vocabulary, as a back end offers it."""
+    """A tokenizer, as a back end offers it."""
 
-    def __init__(self, vocabulary: Vocabulary, *, chat: bool) -> None:
-        self._vocabulary, self._chat = vocabulary, chat
+    def __init__(self, tokenizer: Tokenizer, *, chat: bool) -> None:
+        self._tokenizer, self._chat = tokenizer, chat
 
     async def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return [self._encode(text) for text in texts]
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
-        return self._vocabulary.decode_from(tokens, start)
+        return self._tokenizer.decode_from(tokens, start)
 
     async def special_spellings(self, text: str) -> list[str]:
-        return [spelling for spelling in self._vocabulary.special_spellings if spelling in text]
+        return [spelling for spelling in self._tokenizer.special_spellings if spelling in text]
 
     def _encode(self, text: str) -> list[int]:
-        return self._vocabulary.encode(text, chat=self._chat)
+        return self._tokenizer.encode(text, chat=self._chat)

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.batch import Batch, Branch, pack
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
-from cobeam.worker.engine.forward import Forward, Route
+from cobeam.worker.engine.forward import AttentionBackend, Forward
 from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, WaitClock, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
@@ -22,11 +22,11 @@ _SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evi
 
 class TreeRunner:
     def __init__(
-        self, model: PreTrainedModel, route: Route, capacity: int, step_tokens: int
+        self, model: PreTrainedModel, attention: AttentionBackend, capacity: int, step_tokens: int
     ) -> None:
         self.tree = TokenTree(capacity)
         self.pool = KVPool(capacity)
-        self._forward = Forward(model, self.pool, route, step_tokens)
+        self._forward = Forward(model, self.pool, attention, step_tokens)
         self._limit = BatchLimit(step_tokens)
         self._waiting: deque[Request] = deque()
         self._wait_clock = WaitClock()
@@ -73,8 +73,8 @@ class TreeRunner:
 
     def _advance_each_problem_alone(self) -> None:
         """After a failed pass, let the error reach only the problems that fail by themselves."""
-        for account in dict.fromkeys(request.account for request in self._running):
-            own = [request for request in self._running if request.account is account]
+        for usage in dict.fromkeys(request.usage for request in self._running):
+            own = [request for request in self._running if request.usage is usage]
             try:
                 self._advance([self._running[request] for request in own])
             except Exception as error:
@@ -97,7 +97,7 @@ class TreeRunner:
             self._limit.grow()
             for node in batch.fed:
                 node.computed = True
-            charge(batch.accounts, time.perf_counter() - started)
+            charge(batch.usages, time.perf_counter() - started)
             self._grow(picks)
         for branch in branches:
             request = branch.request
@@ -142,7 +142,7 @@ class TreeRunner:
             if request.ending:
                 return
             youngest, branch = self._running.popitem()
-            self.tree.unpin(branch.path, keeper=youngest.account)
+            self.tree.unpin(branch.path, keeper=youngest.usage)
             self._waiting.appendleft(youngest)
             if youngest is request:
                 return
@@ -150,5 +150,5 @@ class TreeRunner:
 
     def _complete(self, request: Request) -> None:
         if branch := self._running.pop(request, None):  # Else it was just sent back to wait.
-            self.tree.unpin(branch.path, keeper=request.account)
+            self.tree.unpin(branch.path, keeper=request.usage)
             request.finish()

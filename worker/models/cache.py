@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from cobeam.reasoning.errors import InputError, OutageError
 from cobeam.scheduler.models.folders import locate, start_hashing
-from cobeam.scheduler.models.info import open_card
+from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.models.servers import Server, connect, is_served
 from cobeam.storage.runs import Ensemble
 from cobeam.worker.models.read_ahead import reading_ahead
@@ -24,7 +24,7 @@ class _Copy(NamedTuple):
     dtype: str | None  # None on a server.
 
 
-class Shelf:
+class ModelCache:
     """The worker's own models stay loaded; others leave when they are not needed."""
 
     def __init__(self, options: WorkerOptions) -> None:
@@ -39,8 +39,8 @@ class Shelf:
         start_hashing(self._options.models)
         revisions = {}
         for name in self._options.models:
-            with open_card(name) as card:
-                revisions[name] = card.revision
+            with open_model_info(name) as info:
+                revisions[name] = info.revision
         self.load(Ensemble(revisions, device=None, dtype=None))
 
     def load(self, ensemble: Ensemble) -> list[Loaded]:
@@ -74,7 +74,7 @@ class Shelf:
 
     def _drop(self, copy: _Copy) -> None:
         if isinstance(leaving := self._loaded.pop(copy), Server):
-            leaving.link.close()
+            leaving.http.close()
         else:
             del leaving
             gc.collect()  # Models hold reference cycles, and the old must go before the new come.
@@ -85,11 +85,11 @@ class Shelf:
 
             return load_local(*copy, trusted=self._options.trust_remote_code, path=path)
         try:
-            server = connect(copy.name, self._options.patience)
+            server = connect(copy.name, self._options.request_limits)
         except InputError as error:  # It was fit for the run at submission.
             raise OutageError(str(error)) from error
         if server.revision != copy.revision:
-            server.link.close()
+            server.http.close()
             raise OutageError(
                 f"the server of {copy.name} has loaded another model since submission"
             )

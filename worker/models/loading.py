@@ -19,24 +19,24 @@ from transformers.utils.logging import disable_progress_bar
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.models.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
 from cobeam.scheduler.models.folders import folder_revision, locate, model_folder
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.models.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.models.judge import Classifier
 from cobeam.worker.models.placement import allowed_cards, place
 from cobeam.worker.models.specialists.pair_ranker import PairRanker, PairRankerModel
-from cobeam.worker.models.specialists.process_rewards import QwenRewardModel, reward_network
-from cobeam.worker.models.specialists.seq2seq import Rewriter
+from cobeam.worker.models.specialists.process_rewards import QwenRewardModel, as_language_model
+from cobeam.worker.models.specialists.seq2seq import Seq2SeqModel
 
 log = logging.getLogger(__name__)
 
-Local = Network | Classifier | PairRanker | Rewriter
+Local = LoadedModel | Classifier | PairRanker | Seq2SeqModel
 
 _KINDS: dict[ModelKind, tuple[Any, Any]] = {
-    "causal language model": (AutoModelForCausalLM, Network),
+    "causal language model": (AutoModelForCausalLM, LoadedModel),
     "classifier": (AutoModelForSequenceClassification, Classifier),
-    "process reward model": (QwenRewardModel, reward_network),
+    "process reward model": (QwenRewardModel, as_language_model),
     "pair ranker": (PairRankerModel, PairRanker),
-    "sequence-to-sequence model": (AutoModelForSeq2SeqLM, Rewriter),
+    "sequence-to-sequence model": (AutoModelForSeq2SeqLM, Seq2SeqModel),
 }
 
 
@@ -80,7 +80,7 @@ def load_local(
         with ThreadPoolExecutor(1) as thread:
             preparing = thread.submit(holder, name, model, checkpoint.tokenizer, checkpoint.context)
             loaded: Local = preparing.result()
-    how = f", {loaded.fitness}" if isinstance(loaded, Network) else ""
+    how = f", {loaded.engine_path}" if isinstance(loaded, LoadedModel) else ""
     log.info("%s is ready after %.0f s%s", name, time.perf_counter() - started, how)
     return loaded
 

@@ -15,7 +15,7 @@ from cobeam.reasoning.tokens import BROKEN
 from cobeam.scheduler.models.servers import Server
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.scheduler.models.servers.server import MALFORMED_REPLY
-from cobeam.worker.backend import CHUNK_TOKENS, Oversight
+from cobeam.worker.backend import CHUNK_TOKENS, SampleCallbacks
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class RemoteModel:
     def __init__(self, server: Server, *, chat: bool = False) -> None:
         self.name, self.context = server.name, server.context
         self._server, self._chat = server, chat
-        self._down_before = server.link.seconds_down
+        self._down_before = server.http.seconds_down
         self._tokens = 0
         self._seconds = self._waited_until = 0.0
 
@@ -39,7 +39,7 @@ class RemoteModel:
 
     @property
     def waited_seconds(self) -> float:
-        return self._server.link.seconds_down - self._down_before
+        return self._server.http.seconds_down - self._down_before
 
     async def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return await self._all(self._server.encode(text, chat=self._chat) for text in texts)
@@ -56,9 +56,9 @@ class RemoteModel:
         return _storable(text)
 
     async def generate(
-        self, prompt: list[int], samplings: Sequence[Sampling], oversight: Oversight
+        self, prompt: list[int], samplings: Sequence[Sampling], callbacks: SampleCallbacks
     ) -> None:
-        await self._all(self._sample(prompt, s, n, oversight) for n, s in enumerate(samplings))
+        await self._all(self._sample(prompt, s, n, callbacks) for n, s in enumerate(samplings))
 
     async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
         self._tokens += sum(len(tokens) for tokens, _ in sequences)
@@ -69,11 +69,11 @@ class RemoteModel:
 
     async def _all(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         started = time.perf_counter()
-        futures = [self._server.link.submit(each) for each in work]
+        futures = [self._server.http.submit(each) for each in work]
         try:
             return await asyncio.gather(*map(asyncio.wrap_future, futures))
         except MALFORMED_REPLY as error:
-            raise ServerError(f"{self._server.link.url} gave an unexpected reply") from error
+            raise ServerError(f"{self._server.http.url} gave an unexpected reply") from error
         finally:
             for future in futures:
                 future.cancel()
@@ -82,7 +82,7 @@ class RemoteModel:
             self._waited_until = now
 
     async def _sample(
-        self, prompt: list[int], sampling: Sampling, place: int, oversight: Oversight
+        self, prompt: list[int], sampling: Sampling, place: int, callbacks: SampleCallbacks
     ) -> None:
         """In chunks, each seeded by its position, so a resumed sample goes on as it would have."""
         so_far = sampling.resume or Completion("", 0, "halt")
@@ -118,13 +118,13 @@ class RemoteModel:
 
             has_stop = any(stop in text for stop in sampling.stop)
             goes_on = has_stop and chunk.ending == "stop" and chunk.token_ids
-            if has_stop and oversight.has_stopped(place, text):
+            if has_stop and callbacks.has_stopped(place, text):
                 ending = "stop"
             elif (
                 whole and not goes_on and (chunk.ending != "length" or len(chunk.token_ids) < size)
             ):
                 ending = chunk.ending
-            elif len(token_ids) >= sampling.max_tokens or oversight.out_of_time():
+            elif len(token_ids) >= sampling.max_tokens or callbacks.out_of_time():
                 ending = "length"
             elif halt:
                 ending = "halt"
@@ -132,7 +132,7 @@ class RemoteModel:
             sample = Completion(
                 shown, len(token_ids), ending or "halt", token_ids[:], confidences[:]
             )
-            oversight.report(place, sample)
+            callbacks.report(place, sample)
 
 
 def chunk_end(position: int) -> int:

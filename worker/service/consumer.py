@@ -19,7 +19,7 @@ class Consumer:
         self._thread, self._slots = thread, slots
 
     @property
-    def hungry(self) -> bool:
+    def has_free_slot(self) -> bool:
         """Whether a slot is free, with no message already on its way to it."""
         if not self._thread.is_alive():
             raise RuntimeError("the Celery consumer has stopped")

@@ -10,7 +10,7 @@ from typing import Any
 from cobeam.reasoning.errors import OutageError
 
 
-class Control:
+class ControlTrial:
     """For one run. One trial serves every job that failed before it began."""
 
     def __init__(self) -> None:

@@ -21,8 +21,8 @@ from cobeam.storage.runs import Problem
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service.backoff import Refusals, report_outage
 from cobeam.worker.service.controls import any_succeeds
-from cobeam.worker.service.joining import JoinedRun, UnfitError, prepare, sign_in
-from cobeam.worker.service.shared_lock import Turns
+from cobeam.worker.service.joining import JoinedRun, UnfitError, prepare, register
+from cobeam.worker.service.shared_lock import SharedLock
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.solver import Solver
 
@@ -35,7 +35,7 @@ _CONTROLS = 3
 _MAYBE_NOT_THE_PROBLEMS = (ServerError, MemoryError)
 
 
-class Shift:
+class JobRunner:
     def __init__(
         self,
         database: Database,
@@ -49,7 +49,7 @@ class Shift:
         self.job_ended = Event()
         self.outage: OutageError | None = None  # A server stayed away, so the shift must end.
         self.has_refused = False
-        self._turns, self._refusals = Turns(), refusals
+        self._lock, self._refusals = SharedLock(), refusals
         self._database, self._solver, self._options = database, solver, options
         self._queue, self._worker = queue, worker
         self._leaving = Event()
@@ -88,7 +88,7 @@ class Shift:
             return
         self._held[claim] = Event()
         try:
-            with self._turns.take(alone=claim.suspect):
+            with self._lock.take(alone=claim.suspect):
                 self._attempt(claim)
         finally:
             del self._held[claim]
@@ -186,7 +186,7 @@ class Shift:
             if run_id not in self._runs:
                 if refusal := self._refusals.current.get(run_id):
                     raise UnfitError(str(refusal))
-                signed = self._commit(lambda c: sign_in(c, run_id, self._worker, self._solver))
+                signed = self._commit(lambda c: register(c, run_id, self._worker, self._solver))
                 preparing = prepare(*signed, self._solver)
                 self._runs[run_id] = asyncio.run(self._watch(preparing, claim, Journal()))
             return self._runs[run_id]

@@ -9,7 +9,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.storage import runs
 from cobeam.storage.runs import package_versions
-from cobeam.worker.service.controls import Control
+from cobeam.worker.service.controls import ControlTrial
 from cobeam.worker.solving.recordings import Recordings
 from cobeam.worker.solving.solver import Solver
 
@@ -22,10 +22,10 @@ class UnfitError(OutageError):
 class JoinedRun:
     record: runs.RunRecord
     recordings: Recordings | None  # If it is a replay.
-    control: Control = field(default_factory=Control)
+    control: ControlTrial = field(default_factory=ControlTrial)
 
 
-def sign_in(
+def register(
     connection: Connection, run_id: int, worker: str, solver: Solver
 ) -> tuple[runs.RunRecord, runs.RunRecord]:
     """Record how the worker runs the models. Give the run, and the one that wrote its traces."""

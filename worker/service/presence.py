@@ -54,7 +54,7 @@ def present(
                 _lock_path(name).unlink(missing_ok=True)
 
 
-def bury_dead_neighbours(database: Database) -> int:
+def requeue_dead_workers(database: Database) -> int:
     """Put back the jobs of workers that have died on this machine, and say how many."""
     with database.read() as connection:
         names = workers.names(connection)

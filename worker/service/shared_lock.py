@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threading import Condition
 
 
-class Turns:
+class SharedLock:
     """First come, first served, so a job that needs solitude is not overtaken for ever."""
 
     def __init__(self) -> None:

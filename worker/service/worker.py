@@ -13,12 +13,12 @@ from cobeam.scheduler.reconciler import LeaseWatch, refill
 from cobeam.scheduler.routing import choose_run, holds_models
 from cobeam.storage import jobs, runs, workers
 from cobeam.storage.database import Database, is_outage
-from cobeam.worker.models.cache import Shelf
+from cobeam.worker.models.cache import ModelCache
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service import presence
 from cobeam.worker.service.backoff import Refusals, report_outage
 from cobeam.worker.service.consumer import consuming
-from cobeam.worker.service.job_runner import Shift
+from cobeam.worker.service.job_runner import JobRunner
 from cobeam.worker.solving.solver import Solver
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _OUTAGE_PAUSE_SECONDS = 1
 class Worker:
     def __init__(self, database: Database, broker: Broker, options: WorkerOptions) -> None:
         self.name = presence.new_name()
-        self.shelf = Shelf(options)
+        self.model_cache = ModelCache(options)
         self._database, self._broker, self._options = database, broker, options
         self._lease_watch = LeaseWatch(database, options.lease_seconds)
         self._refusals = Refusals()
@@ -66,43 +66,43 @@ class Worker:
     def _serve_queue(self, queue: str, wanted: Callable[[], bool]) -> None:
         ensemble = self._ensembles[queue]
         try:
-            loaded, dtypes = self.shelf.load(ensemble), self.shelf.dtypes(ensemble)
+            loaded, dtypes = self.model_cache.load(ensemble), self.model_cache.dtypes(ensemble)
             if dtypes and not (ensemble.dtype or ensemble.settled_dtypes):
                 self._dtypes[queue] = dtypes  # Its runs now move to another queue.
                 return
             with closing(Solver(loaded, self._options.cache_bytes)) as solver:
-                self._work_shift(solver, queue, wanted)
+                self._run_jobs(solver, queue, wanted)
         except (InputError, OutageError) as error:
             self._refusals.add(queue, error)
 
-    def _work_shift(self, solver: Solver, queue: str, wanted: Callable[[], bool]) -> None:
-        shift = Shift(self._database, solver, queue, self.name, self._options, self._refusals)
+    def _run_jobs(self, solver: Solver, queue: str, wanted: Callable[[], bool]) -> None:
+        runner = JobRunner(self._database, solver, queue, self.name, self._options, self._refusals)
         slots, looked_up = self._options.in_flight, 0.0
         due: str | None = queue
-        with consuming(self._broker, queue, slots, shift.work) as consumer:
+        with consuming(self._broker, queue, slots, runner.work) as consumer:
             try:
-                while not shift.outage and (shift.accepting or not shift.idle):
-                    shift.job_ended.clear()
+                while not runner.outage and (runner.accepting or not runner.idle):
+                    runner.job_ended.clear()
                     self._check_engine(solver)
                     with self._outlasting_outages():
-                        if time.monotonic() - looked_up > _TICK_SECONDS or shift.idle:
+                        if time.monotonic() - looked_up > _TICK_SECONDS or runner.idle:
                             if not wanted():
                                 return
-                            shift.renew_leases()
+                            runner.renew_leases()
                             due, looked_up = self._queue_due(), time.monotonic()
-                            shift.accepting = due == queue or not (due or shift.has_refused)
-                        if due == queue and consumer.hungry:
+                            runner.accepting = due == queue or not (due or runner.has_refused)
+                        if due == queue and consumer.has_free_slot:
                             refill(self._database, self._broker, queue, 2 * slots, self._able_runs)
-                    shift.job_ended.wait(_TICK_SECONDS)
-                if shift.outage:
-                    raise shift.outage
+                    runner.job_ended.wait(_TICK_SECONDS)
+                if runner.outage:
+                    raise runner.outage
             finally:
-                shift.leave()
+                runner.leave()
 
     def _queue_due(self) -> str | None:
         """Put back lost jobs, then choose among the runs that have any waiting."""
         self._lease_watch.check()
-        if lost := presence.bury_dead_neighbours(self._database):
+        if lost := presence.requeue_dead_workers(self._database):
             log.warning("put back %d jobs of a worker that died on this machine", lost)
         self._settle_dtypes()
         with self._database.read() as connection:
@@ -137,7 +137,7 @@ class Worker:
     def _describe(self) -> dict[str, object]:
         return {
             "holds": list(self._options.models),
-            "loaded": self.shelf.names,
+            "loaded": self.model_cache.names,
             "queue": self._queue,
             "only_runs": None if self._only_runs is None else list(self._only_runs),
             "refusals": {str(what): str(why) for what, why in self._refusals.current.items()},

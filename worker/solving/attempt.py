@@ -11,18 +11,18 @@ from cobeam.reasoning.models import PairJudge, RewardModel
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.settings import Role
-from cobeam.reasoning.task import Cast
+from cobeam.reasoning.task import Roles
 from cobeam.storage.runs import JUDGE_FORMAT, RunRecord
 from cobeam.worker.backend import Backend
 from cobeam.worker.models.specialists.roles import (
     ClassifierJudge,
     PairwiseRewards,
-    RewritingFuser,
+    Seq2SeqFuser,
     Specialist,
 )
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal, content_key
-from cobeam.worker.solving.metered_model import Handle
+from cobeam.worker.solving.metered_model import MeteredModel
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Specialist)
@@ -37,46 +37,46 @@ class Attempt:
         loaded: Mapping[str, Any],
         question: str,
     ) -> None:
-        self.allowance = Allowance(run.settings["problem_tokens"], run.settings["problem_seconds"])
+        self.budget = TokenBudget(run.settings["problem_tokens"], run.settings["problem_seconds"])
         self._run, self._journal, self._question = run, journal, question
         self._open_backend, self._loaded = open_backend, loaded
         self._revisions = run.ensemble.revisions
-        self._handles: list[Handle] = []
+        self._models: list[MeteredModel] = []
         self._other_cost = Cost()
 
-    def model(self, name: str, prompt: Prompt) -> Handle:
+    def model(self, name: str, prompt: Prompt) -> MeteredModel:
         backend, revision = self._open_backend(name, prompt), self._revisions[name]
-        terms = self._journal, self.allowance, revision, self._question, prompt
-        self._handles.append(Handle(backend, prompt.preamble, *terms))
-        return self._handles[-1]
+        terms = self._journal, self.budget, revision, self._question, prompt
+        self._models.append(MeteredModel(backend, prompt.preamble, *terms))
+        return self._models[-1]
 
-    def cast(self, generators: Sequence[Handle] = (), prompt: Prompt | None = None) -> Cast:
+    def roles(self, generators: Sequence[MeteredModel] = (), prompt: Prompt | None = None) -> Roles:
         """A generator that also has another role keeps its one cache and count."""
-        own = {handle.name: handle for handle in generators}
+        own = {model.name: model for model in generators}
 
-        def player(role: Role, build: Callable[[str], T]) -> T | None:
-            return None if (name := self._run.cast(role)) is None else build(name)
+        def model_for(role: Role, build: Callable[[str], T]) -> T | None:
+            return None if (name := self._run.model_for(role)) is None else build(name)
 
-        def writer(name: str) -> Handle:
+        def writer(name: str) -> MeteredModel:
             return own.get(name) or self.model(name, prompt or Prompt(PLACEHOLDER))
 
-        return Cast(
-            judge=player("judge", self._judge),
-            reward_model=player("reward_model", self._reward_model),
-            ranker=player("ranker", self._reward_model),
-            fuser=player("fuser", partial(self._specialist, RewritingFuser)),
-            critic=player("critic", writer),
-            aggregator=player("aggregator", writer),
+        return Roles(
+            judge=model_for("judge", self._judge),
+            reward_model=model_for("reward_model", self._reward_model),
+            ranker=model_for("ranker", self._reward_model),
+            fuser=model_for("fuser", partial(self._specialist, Seq2SeqFuser)),
+            critic=model_for("critic", writer),
+            aggregator=model_for("aggregator", writer),
         )
 
     async def cost(self) -> Cost:
-        replayed = Cost(replayed_calls=self._journal.replayed_calls)
-        return sum([await handle.cost() for handle in self._handles], self._other_cost + replayed)
+        recalled = Cost(replayed_calls=self._journal.recalled_calls)
+        return sum([await model.cost() for model in self._models], self._other_cost + recalled)
 
     def close(self) -> None:
         """Of the problem's text, only the preamble stays cached."""
-        for handle in self._handles:
-            handle.retain([])
+        for model in self._models:
+            model.retain([])
 
     def _judge(self, name: str) -> PairJudge:
         if (template := self._run.templates.get("judge_template")) is None:

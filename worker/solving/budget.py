@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Grant:
+class Reservation:
     tokens: int
     used: int = 0
 
 
-class Allowance:
+class TokenBudget:
     def __init__(self, tokens: int | None = None, seconds: float | None = None) -> None:
         self.limit_reached: str | None = None
         self._left = tokens
@@ -23,7 +23,7 @@ class Allowance:
         self._outstanding = 0
         self._turn, self._returned = asyncio.Lock(), asyncio.Event()
 
-    def excuse(self, waited_seconds: Callable[[], float]) -> None:
+    def exclude_wait(self, waited_seconds: Callable[[], float]) -> None:
         """Leave a wait that is not the problem's doing out of its time."""
         self._waits.append(waited_seconds)
 
@@ -34,19 +34,19 @@ class Allowance:
         return late
 
     @asynccontextmanager
-    async def reserve(self, wanted: int) -> AsyncIterator[Grant]:
+    async def reserve(self, wanted: int) -> AsyncIterator[Reservation]:
         """Calls are served in order, and get less only once those before them have ended.
 
         So what a call is granted does not depend on which of the others ends first.
         """
         if self._left is None:
-            yield Grant(wanted)
+            yield Reservation(wanted)
             return
         async with self._turn:
             while wanted > self._left and self._outstanding:
                 self._returned.clear()
                 await self._returned.wait()
-            grant = Grant(min(wanted, self._left))
+            grant = Reservation(min(wanted, self._left))
             self._left -= grant.tokens
             self._outstanding += 1
         try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from cobeam.reasoning.cost import shared_length
-from cobeam.worker.backend import Tokenizer
+from cobeam.worker.backend import AsyncTokenizer
 
 
 class Encoder:
@@ -14,7 +14,7 @@ class Encoder:
     Tokenizers cut plain text there too. A server, for one, cannot be told to ignore the token.
     """
 
-    def __init__(self, tokenizer: Tokenizer, preamble: str, question: str) -> None:
+    def __init__(self, tokenizer: AsyncTokenizer, preamble: str, question: str) -> None:
         self._tokenizer, self._preamble, self._question = tokenizer, preamble, question
         self._cuts: list[int] | None = None  # In the question.
 

@@ -23,10 +23,10 @@ def content_key(*parts: object) -> str:
 
 
 class Journal:
-    """Only earlier attempts' entries are replayed. New ones wait until they are `taken` away."""
+    """Only earlier attempts' entries are recalled. New ones wait until they are `taken` away."""
 
     def __init__(self, earlier: Iterable[Entry] = ()) -> None:
-        self.replayed_calls = 0
+        self.recalled_calls = 0
         self._results: dict[str, Any] = {}
         self._pieces: dict[str, list[Entry]] = {}
         self._noted: dict[str, int] = {}  # How many of a sample's tokens are in the journal.
@@ -51,7 +51,7 @@ class Journal:
     async def remember(self, key: str, compute: Callable[[], Awaitable[T]]) -> T:
         self.begin_call()
         if key in self._results:
-            self.replayed_calls += 1
+            self.recalled_calls += 1
             result: T = self._results[key]
         else:
             result = await compute()

@@ -10,8 +10,8 @@ from cobeam.reasoning.models import Completion, Likelihood, Sampling
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.steps import cut_at_stop
 from cobeam.reasoning.tokens import BROKEN, MOST_TOKENS_OF_A_CHARACTER, longest_whole
-from cobeam.worker.backend import Backend, Oversight
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.backend import Backend, SampleCallbacks
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.encoding import Encoder
 from cobeam.worker.solving.journal import Journal, content_key
 
@@ -19,7 +19,7 @@ _NOTHING_YET = Completion("", 0, "halt")
 _BARE_PROMPT = Prompt(PLACEHOLDER)
 
 
-class Handle:
+class MeteredModel:
     """It belongs to one problem, and runs on that problem's thread."""
 
     def __init__(
@@ -27,17 +27,17 @@ class Handle:
         backend: Backend,
         preamble: str,
         journal: Journal,
-        allowance: Allowance,
+        budget: TokenBudget,
         revision: str = "",
         question: str = "",
         prompt: Prompt = _BARE_PROMPT,
     ) -> None:
         self.name, self.context = backend.name, backend.context
-        self._backend, self._journal, self._allowance = backend, journal, allowance
+        self._backend, self._journal, self._budget = backend, journal, budget
         self._identity, self._preamble = (backend.name, revision), preamble
         self._prompt, self._prompt_text = prompt, prompt.render(question)
         self._encode = Encoder(backend, preamble, question).encode
-        allowance.excuse(lambda: backend.waited_seconds)
+        budget.exclude_wait(lambda: backend.waited_seconds)
         self._sequences: list[array[int]] = []
         self._generated_tokens = self._scored_tokens = 0
 
@@ -64,7 +64,7 @@ class Handle:
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         begun = [(sampling.resume or _NOTHING_YET).tokens for sampling in samplings]
         wanted = [each.max_tokens - had for each, had in zip(samplings, begun, strict=True)]
-        async with self._allowance.reserve(sum(wanted)) as grant:
+        async with self._budget.reserve(sum(wanted)) as grant:
             (prompt,) = await self._encode([prefix])
             rationed = grant.tokens < sum(wanted)
             share = grant.tokens // len(samplings) if rationed else self.context
@@ -77,7 +77,7 @@ class Handle:
             samples = await self._sample(prefix, prompt, limited)
             grant.used = sum(sample.tokens for sample in samples) - sum(begun)
         if rationed and any(sample.ending == "length" for sample in samples):
-            self._allowance.limit_reached = "problem_tokens"
+            self._budget.limit_reached = "problem_tokens"
         self._generated_tokens += grant.used
         self._sequences += (array("i", [*prompt, *s.token_ids]) for s in samples if s.tokens)
         return samples
@@ -127,13 +127,13 @@ class Handle:
         keys = [_sample_key(call, sampling) for sampling in samplings]
         self._journal.begin_call()
         recalled = [self._journal.recall_sample(key) for key in keys]
-        self._journal.replayed_calls += any(recalled)
+        self._journal.recalled_calls += any(recalled)
         samples = [r or s.resume or _NOTHING_YET for r, s in zip(recalled, samplings, strict=True)]
         unfinished = []
         for place, (found, sampling) in enumerate(zip(recalled, samplings, strict=True)):
             if found and (found.text or found.ending != "halt"):
                 continue
-            if samples[place].tokens < sampling.max_tokens and not self._allowance.out_of_time():
+            if samples[place].tokens < sampling.max_tokens and not self._budget.out_of_time():
                 unfinished.append(place)
             else:
                 so_far = samples[place]
@@ -154,8 +154,8 @@ class Handle:
             self._journal.note_sample(keys[place], samples[place])
 
         resumed = [replace(samplings[place], resume=samples[place]) for place in unfinished]
-        oversight = Oversight(report, self._allowance.out_of_time, lambda *a: bool(stopped(*a)))
-        await self._backend.generate(prompt, resumed, oversight)
+        callbacks = SampleCallbacks(report, self._budget.out_of_time, lambda *a: bool(stopped(*a)))
+        await self._backend.generate(prompt, resumed, callbacks)
         return [await self._in_whole_characters(prompt, sample) for sample in samples]
 
     async def _in_whole_characters(self, prompt: list[int], sample: Completion) -> Completion:

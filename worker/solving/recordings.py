@@ -17,7 +17,7 @@ from cobeam.scheduler.models.folders import locate
 from cobeam.scheduler.planning.replay import has_tokenizer
 from cobeam.storage.runs import Member, Problem, RunRecord
 from cobeam.storage.traces import load_traces
-from cobeam.worker.engine.tokenizer import LocalTokenizer, Vocabulary
+from cobeam.worker.engine.tokenizer import LocalTokenizer, Tokenizer
 from cobeam.worker.solving.encoding import Encoder
 
 
@@ -25,23 +25,23 @@ from cobeam.worker.solving.encoding import Encoder
 class TokenRecording(Recording):
     """Traces whose writer's tokenizer is at hand. Those that kept their tokens are cut by them."""
 
-    vocabulary: Vocabulary
+    tokenizer: Tokenizer
 
     def pieces(self, trace: Trace) -> Iterator[str]:
         if not trace.token_ids:
             return super().pieces(trace)
         tokens, start = self._after_a_line(trace.token_ids)
-        return (self.vocabulary.decode_from(tokens, n, n + 1) for n in range(start, len(tokens)))
+        return (self.tokenizer.decode_from(tokens, n, n + 1) for n in range(start, len(tokens)))
 
     def opening(self, trace: Trace, length: int) -> str:
         if not trace.token_ids:
             return super().opening(trace, length)
         tokens, start = self._after_a_line(trace.token_ids[:length])
         ends = range(len(tokens), len(tokens) - MOST_TOKENS_OF_A_CHARACTER, -1)
-        return longest_whole(self.vocabulary.decode_from(tokens, start, end) for end in ends)
+        return longest_whole(self.tokenizer.decode_from(tokens, start, end) for end in ends)
 
     def _after_a_line(self, token_ids: Sequence[int]) -> tuple[list[int], int]:
-        line = self.vocabulary.encode("\n")
+        line = self.tokenizer.encode("\n")
         return [*line, *token_ids], len(line)
 
 
@@ -49,14 +49,14 @@ class Recordings:
     def __init__(self, source_id: int, source: RunRecord, writer: Member | None) -> None:
         """Lengths are in the tokens of `writer`, or without its tokenizer in words."""
         self._source_id, self._source = source_id, source
-        self._vocabulary = None
+        self._tokenizer = None
         if writer and has_tokenizer(writer):
             tokenizer = open_checkpoint(locate(writer.name, writer.path), writer.revision).tokenizer
             if tokenizer is None:
                 raise InputError(
                     f"the tokenizer of {writer.name} takes its own code; no replay runs that"
                 )
-            self._vocabulary = Vocabulary(tokenizer)
+            self._tokenizer = Tokenizer(tokenizer)
 
     def fetch(self, connection: Connection, problem: Problem) -> list[Trace]:
         return load_traces(connection, self._source_id, problem.problem_id)
@@ -64,11 +64,11 @@ class Recordings:
     def prepare(self, stored: Sequence[Trace], problem: Problem) -> Recording:
         """Extract the answers and measure the lengths, which is too slow for a transaction."""
         traces = [read_again(trace, problem, self._source) for trace in stored]
-        split: Splitter = self._vocabulary.split if self._vocabulary else split_words
-        if bool(self._vocabulary) != (self._source.length_unit == "tokens"):
+        split: Splitter = self._tokenizer.split if self._tokenizer else split_words
+        if bool(self._tokenizer) != (self._source.length_unit == "tokens"):
             traces = [replace(t, tokens=len(split(t.text)), token_ids=()) for t in traces]
-        if self._vocabulary:
-            return TokenRecording(traces, split, self._vocabulary)
+        if self._tokenizer:
+            return TokenRecording(traces, split, self._tokenizer)
         return Recording(traces, split)
 
 
@@ -80,7 +80,7 @@ async def count_replayed(task: Task, traces: Sequence[Trace], asked: Iterable["a
     if not isinstance(task.recording, TokenRecording):
         words = count_nodes(split_words(trace.text) for trace in traces)
         return len(split_words(task.question)) + words if traces else 0
-    tokenizer = LocalTokenizer(task.recording.vocabulary, chat=task.prompt.chat)
+    tokenizer = LocalTokenizer(task.recording.tokenizer, chat=task.prompt.chat)
     encoder = Encoder(tokenizer, task.prompt.preamble, task.question)
     preamble, prompt = await encoder.encode([task.prompt.preamble, task.prompt_text])
     sequences = [array("i", preamble), *asked]

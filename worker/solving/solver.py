@@ -11,7 +11,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.recording import Recording
-from cobeam.reasoning.trail import Destination, Event, Mark, Trace
+from cobeam.reasoning.trail import Event, FinalAnswer, Mark, Trace
 from cobeam.scheduler.models.servers import Server
 from cobeam.storage.results import Solution
 from cobeam.storage.runs import Problem, RunRecord
@@ -39,8 +39,10 @@ class Solver:
                 loaded_model,  # Only now is torch needed.
             )
 
-            networks = [model for model in loaded if isinstance(model, loaded_model.Network)]
-            self.engine = engine.Engine(networks, cache_bytes)
+            loaded_models = [
+                model for model in loaded if isinstance(model, loaded_model.LoadedModel)
+            ]
+            self.engine = engine.Engine(loaded_models, cache_bytes)
 
     async def solve(
         self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal
@@ -60,7 +62,7 @@ class Solver:
                 run.seed,
                 problem.kind,
                 problem.choices,
-                attempt.cast(models, prompt),
+                attempt.roles(models, prompt),
                 recording,
                 run.templates,
             )
@@ -77,7 +79,7 @@ class Solver:
             cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
         verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
         events = [*task.trail, *await self._mark(problem, task.trail)]
-        return Solution(outcome, verdict, cost, events, attempt.allowance.limit_reached)
+        return Solution(outcome, verdict, cost, events, attempt.budget.limit_reached)
 
     def attempt(self, run: RunRecord, journal: Journal, question: str = "") -> Attempt:
         return Attempt(run, journal, self._backend, self.loaded, question)
@@ -87,7 +89,7 @@ class Solver:
         known = {member.name: member.identity for member in run.members}
         for server in self.servers:
             check = server.check(known.get(server.name) or server.identity)
-            await asyncio.wrap_future(server.link.submit(check))
+            await asyncio.wrap_future(server.http.submit(check))
 
     def placements(self) -> list[dict[str, str]]:
         """How each model is being run."""
@@ -101,7 +103,7 @@ class Solver:
     async def _mark(self, problem: Problem, trail: Sequence[Event]) -> list[Mark]:
         """Grade every trace whose end is known, for pass@k."""
         answers = {e.index: e.answer for e in trail if isinstance(e, Trace) and not e.stopped}
-        answers |= {e.index: e.answer for e in trail if isinstance(e, Destination)}
+        answers |= {e.index: e.answer for e in trail if isinstance(e, FinalAnswer)}
         return [
             Mark(index, await self.grader.grade(answer, problem.gold, problem.kind) == "correct")
             for index, answer in answers.items()

@@ -10,12 +10,12 @@ from scipy.stats import mannwhitneyu
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE
 from cobeam.reasoning.models import Comparison
-from cobeam.scheduler.models.info import open_card
+from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.runs import RunRecord
-from cobeam.worker.models.cache import Shelf
+from cobeam.worker.models.cache import ModelCache
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.solver import Solver
@@ -36,9 +36,9 @@ def evaluate(
     settings = {**given, "judge": judge}
     if judge in (PROBE, ORACLE):
         raise InputError(f"{judge} is not a pairwise judge; name a model or a trained judge")
-    with open_card(judge) as card:
-        seen = card.trained_on
-    shelf = Shelf(WorkerOptions())
+    with open_model_info(judge) as info:
+        seen = info.trained_on
+    model_cache = ModelCache(WorkerOptions())
     for name in run_names:
         examples = load_examples(
             database, name, settings, lambda key: key not in seen, per_problem, 0
@@ -49,7 +49,7 @@ def evaluate(
             None, "prune", traces_from=name, settings=settings, unseen_by=judge, device=device
         )
         run = plan_run(spec, database).run
-        with closing(Solver(shelf.load(run.ensemble), None)) as solver:
+        with closing(Solver(model_cache.load(run.ensemble), None)) as solver:
             found = asyncio.run(_compare(solver, run, examples))
         yield {"run": name, **measure(examples, found, run.settings["judge_threshold"])}
 
@@ -76,7 +76,7 @@ async def _compare(solver: Solver, run: RunRecord, examples: Sequence[Example]) 
     found = []
     for start in range(0, len(examples), _PAIRS_AT_ONCE):
         with closing(solver.attempt(run, Journal())) as attempt:
-            judge = attempt.cast().judge
+            judge = attempt.roles().judge
             assert judge
             found += await judge.compare([e.pair for e in examples[start : start + _PAIRS_AT_ONCE]])
     return found

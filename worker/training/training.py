@@ -27,7 +27,7 @@ _BATCHES_SORTED_TOGETHER = 20
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingOptions:
     base: str
     epochs: int
     batch_size: int
@@ -45,7 +45,10 @@ def is_held_out(question_key: str, share: float) -> bool:
 
 
 def train(
-    examples: Sequence[Example], recipe: Recipe, folder: Path, report: Callable[[int, int], None]
+    examples: Sequence[Example],
+    recipe: TrainingOptions,
+    folder: Path,
+    report: Callable[[int, int], None],
 ) -> None:
     """Save the judge in `folder`. `report` is given the steps done and the steps in all."""
     random = Random(recipe.seed)
@@ -106,7 +109,7 @@ def _batches(examples: list[Example], size: int, random: Random) -> list[list[Ex
     return random.sample(batches, len(batches))
 
 
-def _untrained(recipe: Recipe) -> Classifier:
+def _untrained(recipe: TrainingOptions) -> Classifier:
     device = resolve_device(recipe.device)
     set_verbosity_error()  # It would warn that the new head is untrained.
     disable_progress_bar()  # Training has a bar of its own.

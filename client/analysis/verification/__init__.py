@@ -11,7 +11,7 @@ from cobeam.analysis.verification.audit import Audit, Disagreement
 from cobeam.analysis.verification.searches import check_search
 from cobeam.analysis.verification.traces import check_traces
 from cobeam.reasoning.errors import InputError
-from cobeam.storage.records import load_stories
+from cobeam.storage.records import load_records
 from cobeam.storage.runs import Problem, find_run, load_run, load_source
 from cobeam.storage.verdicts import regraded_jobs
 from cobeam.worker.grading.grader import Grader
@@ -25,13 +25,13 @@ def verify_run(connection: Connection, name: str) -> Counter[str]:
     regraded = regraded_jobs(connection, run_id)
 
     async def check_all(grader: Grader) -> None:
-        for story in load_stories(connection, run_id):
-            if story.result:
-                job = story.job
+        for record in load_records(connection, run_id):
+            if record.result:
+                job = record.job
                 problem = Problem(job.problem_id, job.question, job.gold, job.kind, job.choices)
-                task = task_for_grading(problem, story.run, source, grader)
+                task = task_for_grading(problem, record.run, source, grader)
                 await _check(
-                    Audit(story, story.result, task, checked, regraded=job.id in regraded), grader
+                    Audit(record, record.result, task, checked, regraded=job.id in regraded), grader
                 )
 
     with closing(Grader()) as grader:
@@ -42,17 +42,17 @@ def verify_run(connection: Connection, name: str) -> Counter[str]:
 
 
 async def _check(audit: Audit, grader: Grader) -> None:
-    story, result = audit.story, audit.result
-    if story.candidates or story.quotas or "beam_width" in story.run.settings:
+    record, result = audit.record, audit.result
+    if record.candidates or record.quotas or "beam_width" in record.run.settings:
         check_search(audit)
     try:
-        if story.traces or "traces" in story.run.settings:
+        if record.traces or "traces" in record.run.settings:
             await check_traces(audit)
         answer = audit.task.answer_in(result.output, result.truncated)
         audit.expect("v_results", result, answer=answer)
-        verdict = await grader.grade(result.answer, story.job.gold, story.job.kind)
+        verdict = await grader.grade(result.answer, record.job.gold, record.job.kind)
         if "timeout" not in (verdict, result.verdict):  # That depends on the machine.
             audit.expect("v_results", result, verdict=verdict)
     except Disagreement as first:
-        step = f"cobeam regrade {shlex.quote(story.run.name)}"
+        step = f"cobeam regrade {shlex.quote(record.run.name)}"
         raise Disagreement(f"{first}. If an earlier cobeam graded it, run `{step}`") from None

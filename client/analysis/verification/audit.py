@@ -5,7 +5,7 @@ import reprlib
 from collections import Counter
 
 from cobeam.reasoning.task import Task
-from cobeam.storage.records import AnyRow, Story
+from cobeam.storage.records import AnyRow, ProblemRecord
 
 _KEYS = {
     "v_candidates": ("round", "candidate_id"),
@@ -21,9 +21,15 @@ class Disagreement(Exception):
 
 class Audit:
     def __init__(
-        self, story: Story, result: AnyRow, task: Task, checked: Counter[str], *, regraded: bool
+        self,
+        record: ProblemRecord,
+        result: AnyRow,
+        task: Task,
+        checked: Counter[str],
+        *,
+        regraded: bool,
     ) -> None:
-        self.story, self.result, self.task, self.regraded = story, result, task, regraded
+        self.record, self.result, self.task, self.regraded = record, result, task, regraded
         self._checked = checked
 
     def expect(self, view: str, row: AnyRow, **due: object) -> None:

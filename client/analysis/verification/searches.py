@@ -12,7 +12,7 @@ from cobeam.storage.records import AnyRow, authors_of
 
 
 def check_search(audit: Audit) -> None:
-    steps = sorted(audit.story.candidates, key=lambda step: step.candidate_id)
+    steps = sorted(audit.record.candidates, key=lambda step: step.candidate_id)
     paths: dict[int | None, list[AnyRow]] = {None: []}
     for step in steps:
         if step.parent_id not in paths:
@@ -21,7 +21,7 @@ def check_search(audit: Audit) -> None:
         audit.expect("v_candidates", step, round=len(path))
         _check_scores(audit, path)
 
-    if "beam_width" in audit.story.run.settings:
+    if "beam_width" in audit.record.run.settings:
         beam = _check_rounds(audit, steps)
         best = next((step for step in beam if step.finished), beam[0] if beam else None)
     else:
@@ -33,14 +33,14 @@ def check_search(audit: Audit) -> None:
 
 
 def _check_scores(audit: Audit, path: Sequence[AnyRow]) -> None:
-    run, step, scores = audit.story.run, path[-1], [step.step_score for step in path]
+    run, step, scores = audit.record.run, path[-1], [step.step_score for step in path]
     if "path_reward" in run.settings:
         due = RewardSettings.model_construct(**run.settings).combine(scores)
         audit.expect("v_candidates", step, path_score=due)
     elif run.method in ("cbs", "beam", "sweetspan"):
         perplexities = []
         for model in CbsSettings.model_construct(**run.settings).scorers_among(run.generators):
-            if not (row := audit.story.perplexities.get((step.candidate_id, model))):
+            if not (row := audit.record.perplexities.get((step.candidate_id, model))):
                 raise audit.fault("v_candidates", f"it has no perplexity from {model}", step)
             perplexities.append(row.perplexity)
         trimmed = SweetSpanSettings.model_construct(**run.settings).trimmed_mean
@@ -50,7 +50,7 @@ def _check_scores(audit: Audit, path: Sequence[AnyRow]) -> None:
 
 def _check_rounds(audit: Audit, steps: Sequence[AnyRow]) -> list[AnyRow]:
     """The last beam, best first."""
-    run = audit.story.run
+    run = audit.record.run
     settings = CbsSettings.model_construct(**run.settings)
     generators = settings.generators_among(run.generators)
     slots = settings.candidates_per_round // settings.beam_width
@@ -91,10 +91,10 @@ def _check_rounds(audit: Audit, steps: Sequence[AnyRow]) -> list[AnyRow]:
 
 
 def _quota_rows(audit: Audit, models: Sequence[str]) -> Iterator[tuple[int, Mapping[str, AnyRow]]]:
-    story = audit.story
-    last = max((row.round for row in (*story.quotas, *story.candidates)), default=1)
+    record = audit.record
+    last = max((row.round for row in (*record.quotas, *record.candidates)), default=1)
     for number in range(1, last + 1):
-        rows = {row.model: row for row in story.quotas if row.round == number}
+        rows = {row.model: row for row in record.quotas if row.round == number}
         if rows.keys() != set(models):
             raise audit.fault("v_quotas", f"round {number} does not have a row for each generator")
         yield number, rows

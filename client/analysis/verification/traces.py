@@ -17,7 +17,7 @@ _CLUSTER_COLUMNS = ("candidate_clusters", "fell_back", "cluster", "at_cap")
 
 
 async def check_traces(audit: Audit) -> None:
-    rows, method = audit.story.traces, audit.story.run.method
+    rows, method = audit.record.traces, audit.record.run.method
     if not rows:
         raise audit.fault("v_traces", "it has no rows")
     traces = list(map(trace_in, rows))
@@ -28,7 +28,7 @@ async def check_traces(audit: Audit) -> None:
             audit.expect("v_traces", row, vote_weight=1.0)
     voted = [row for row in rows if row.vote_weight is not None or method == "auto"]
     voters = list(map(trace_in, voted))
-    weights = weigh_again(audit.story.run, audit.task, voters, voted)
+    weights = weigh_again(audit.record.run, audit.task, voters, voted)
     if method == "auto":
         for row, weight in zip(voted, weights, strict=True):
             audit.expect("v_traces", row, vote_weight=weight)
@@ -39,8 +39,8 @@ async def check_traces(audit: Audit) -> None:
 
 async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:
     """Cluster again, with the stored probabilities for a judge."""
-    rows, task = audit.story.traces, audit.task
-    settings = PruneSettings.model_validate(audit.story.run.settings)
+    rows, task = audit.record.traces, audit.task
+    settings = PruneSettings.model_validate(audit.record.run.settings)
     if [row.trace_index for row in rows if row.paused_text is not None] != list(range(len(rows))):
         raise audit.fault("v_traces", "a trace, or its pause, is missing")
     paused = [
@@ -48,7 +48,7 @@ async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:
         for trace, row in zip(traces, rows, strict=True)
     ]
     sketched = traces if settings.suffix == "finished" else paused
-    stored = {(row.trace_index, row.other_index): row for row in audit.story.judgements}
+    stored = {(row.trace_index, row.other_index): row for row in audit.record.judgements}
     by_answers = await _answer_judge(audit, settings)
 
     async def judge(pairs: Pairs) -> list[Comparison]:
@@ -79,7 +79,7 @@ async def _check_clusters(audit: Audit, traces: list[Trace]) -> None:
 
 
 async def _answer_judge(audit: Audit, settings: PruneSettings) -> Judge | None:
-    rows = audit.story.traces
+    rows = audit.record.traces
     if audit.regraded:  # The answers that it judged by are gone, and its verdicts stand.
         return None
     if settings.judge == PROBE:

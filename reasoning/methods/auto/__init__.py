@@ -7,7 +7,7 @@ from dataclasses import replace
 from pydantic import Field, field_validator
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.methods.auto.weighing import Scales, Signs
+from cobeam.reasoning.methods.auto.weighing import VoteFeatures, VoteWeights
 from cobeam.reasoning.models import Model
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
@@ -46,29 +46,31 @@ class AutoSettings(VotingSettings):
         if len(models) > len(list(_batches(self.traces))):
             raise InputError(f"{self.traces} traces are too few to hear {len(models)} models")
 
-    def scales(self, models: Sequence[str]) -> Scales:
+    def weighting(self, models: Sequence[str]) -> VoteWeights:
         """The most trusted model has a trust of 1, which is the unit of `lead`."""
         given = [] if self.trust == "even" else [float(each) for each in self.trust.split(",")]
         trust = {model: each / max(given) for model, each in zip(models, given, strict=False)}
-        return Scales(trust, self.sharpness, self.flaw_weight)
+        return VoteWeights(trust, self.sharpness, self.flaw_weight)
 
 
 async def solve(task: Task, settings: AutoSettings) -> Outcome:
-    scales = settings.scales([model.name for model in task.models])
+    weighting = settings.weighting([model.name for model in task.models])
     traces: list[Trace] = []
-    signs: list[Signs] = []
+    features: list[VoteFeatures] = []
     async with open_traces(task, settings, CONFIDENCE_TOP_K) as source:
         for turn, indices in enumerate(_batches(source.count), 1):
             if task.models:
-                source.turn_to(_next_writer(task.models, traces, scales))
+                source.turn_to(_next_writer(task.models, traces, weighting))
             drawn = await source.draw(indices)
             traces += drawn
-            signs += (Signs.of(t, task, chat=settings.chat) for t in drawn)
-            weights = scales.weigh(signs)
+            features += (VoteFeatures.of(t, task, chat=settings.chat) for t in drawn)
+            weights = weighting.weigh(features)
             leader, runner_up, *_ = [*await tally(traces, task.equivalent, weights), 0, 0]
             if turn >= len(task.models) and leader - runner_up > settings.lead:
                 break
-        task.trail.extend(Score(t.index, s.confidence) for t, s in zip(traces, signs, strict=True))
+        task.trail.extend(
+            Score(t.index, s.confidence) for t, s in zip(traces, features, strict=True)
+        )
         return await vote(task, traces, weights)
 
 
@@ -80,11 +82,11 @@ def weigh(
     confidences: Sequence[float],
 ) -> list[float]:
     """Weigh stored traces again, given their mean confidences."""
-    signs = [
-        replace(Signs.of(trace, task, chat=settings.chat), confidence=confidence)
+    features = [
+        replace(VoteFeatures.of(trace, task, chat=settings.chat), confidence=confidence)
         for trace, confidence in zip(voters, confidences, strict=True)
     ]
-    return settings.scales(models).weigh(signs)
+    return settings.weighting(models).weigh(features)
 
 
 def _batches(count: int) -> Iterator[range]:
@@ -94,7 +96,7 @@ def _batches(count: int) -> Iterator[range]:
         yield batch
 
 
-def _next_writer(models: Sequence[Model], traces: Sequence[Trace], scales: Scales) -> Model:
+def _next_writer(models: Sequence[Model], traces: Sequence[Trace], weighting: VoteWeights) -> Model:
     """Each model once, and after that in proportion to its trust."""
     written = Counter(trace.model for trace in traces)
-    return min(models, key=lambda model: written[model.name] / scales.trust.get(model.name, 1))
+    return min(models, key=lambda model: written[model.name] / weighting.trust.get(model.name, 1))

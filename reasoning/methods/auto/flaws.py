@@ -9,7 +9,7 @@ from cobeam.reasoning.answers.choices import LETTERS
 from cobeam.reasoning.methods.auto.arithmetic import check_sums
 
 
-class Posed(Protocol):
+class Question(Protocol):
     @property
     def question(self) -> str: ...
 
@@ -20,7 +20,7 @@ class Posed(Protocol):
     def choices(self) -> Sequence[str]: ...
 
 
-def find_flaws(problem: Posed, solution: str, answer: str | None, *, chat: bool) -> list[str]:
+def find_flaws(problem: Question, solution: str, answer: str | None, *, chat: bool) -> list[str]:
     """A reply in a chat is not checked, as a reasoning model goes back on its own slips."""
     if chat or answer is None or problem.kind not in ("number", "choice"):
         return []

@@ -5,30 +5,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from cobeam.reasoning.methods.auto.flaws import Posed, find_flaws
+from cobeam.reasoning.methods.auto.flaws import Question, find_flaws
 from cobeam.reasoning.trail import Trace
 
 
 @dataclass(frozen=True)
-class Signs:
+class VoteFeatures:
     model: str
     answered: bool
     confidence: float  # The mean over its tokens; 0 if none were stored.
     flaws: Sequence[str]
 
     @classmethod
-    def of(cls, trace: Trace, problem: Posed, *, chat: bool) -> "Signs":
+    def of(cls, trace: Trace, problem: Question, *, chat: bool) -> "VoteFeatures":
         flaws = find_flaws(problem, trace.text, trace.answer, chat=chat)
         return cls(trace.model, trace.answer is not None, fmean(trace.confidences or [0]), flaws)
 
 
 @dataclass(frozen=True)
-class Scales:
+class VoteWeights:
     trust: Mapping[str, float]  # 1 for a model that is not named.
     sharpness: float
     flaw_weight: float
 
-    def weigh(self, traces: Sequence[Signs]) -> list[float]:
+    def weigh(self, traces: Sequence[VoteFeatures]) -> list[float]:
         """Confidence only shares out a model's own votes, as models differ in its scale."""
         weights = [0.0] * len(traces)
         for model in {trace.model for trace in traces if trace.answered}:

@@ -41,15 +41,15 @@ class _BusyError(OutageError):
 
 
 @dataclass(frozen=True)
-class Patience:
+class RequestLimits:
     concurrency: int = 64
     seconds: float = 300.0  # For one reply, and for a server that is busy or down.
 
 
-class Link:
+class HttpClient:
     """It has a thread of its own, on which every problem's requests share the connections."""
 
-    def __init__(self, address: Address, patience: Patience) -> None:
+    def __init__(self, address: Address, limits: RequestLimits) -> None:
         self.url = address.url
         # After a failure, the server may have restarted. No request goes out until this passes.
         self.check: Callable[[], Coroutine[Any, Any, None]] | None = None
@@ -57,15 +57,15 @@ class Link:
         self._in_doubt = False
         self._down_since: float | None = None
         self.seconds_down = 0.0
-        self._key, self._patience = address.key, patience
-        self._slots = asyncio.Semaphore(patience.concurrency)
-        self._client = httpx2.AsyncClient(
+        self._key, self._limits = address.key, limits
+        self._slots = asyncio.Semaphore(limits.concurrency)
+        self._connections = httpx2.AsyncClient(
             base_url=address.url,
             headers={"Authorization": f"Bearer {address.key}"} if address.key else {},
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
         )
         self._loop = asyncio.new_event_loop()
-        self._thread = Thread(target=self._loop.run_forever, name="link", daemon=True)
+        self._thread = Thread(target=self._loop.run_forever, name="http", daemon=True)
         self._thread.start()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
@@ -77,8 +77,8 @@ class Link:
     ) -> Any:
         """Give the server's reply, for which it may take `extra_seconds` more than is usual."""
         if _in_check.get():  # The requests that wait for the check hold the slots, and repeat it.
-            return await self._send(path, body, self._patience.seconds)
-        seconds = self._patience.seconds if patient else min(2.0, self._patience.seconds)
+            return await self._send(path, body, self._limits.seconds)
+        seconds = self._limits.seconds if patient else min(2.0, self._limits.seconds)
         failures = 0
 
         def worth_repeating(error: BaseException) -> bool:
@@ -94,20 +94,20 @@ class Link:
             stop=lambda state: state.idle_for > seconds,
             reraise=True,
         )
-        return await retrying(self._attempt, path, body, self._patience.seconds + extra_seconds)
+        return await retrying(self._attempt, path, body, self._limits.seconds + extra_seconds)
 
     def close(self) -> None:
-        self.submit(self._hang_up()).result()
+        self.submit(self._disconnect()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         unfinished = asyncio.all_tasks() - {asyncio.current_task()}
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
-        await self._client.aclose()
+        await self._connections.aclose()
 
     async def _attempt(self, path: str, body: object, seconds: float) -> Any:
         async with self._slots:
@@ -138,7 +138,7 @@ class Link:
 
     async def _send(self, path: str, body: object, seconds: float) -> Any:
         try:
-            reply = await self._client.request(
+            reply = await self._connections.request(
                 "GET" if body is None else "POST",
                 path,
                 json=body,

@@ -14,7 +14,7 @@ from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.errors import InputError, first_line, unknown
 from cobeam.reasoning.models import Ending, Sampling
 from cobeam.reasoning.tokens import BROKEN, context_starts
-from cobeam.scheduler.models.servers.http import Link, ServerChangedError, ServerError
+from cobeam.scheduler.models.servers.http import HttpClient, ServerChangedError, ServerError
 from cobeam.scheduler.models.servers.identity import PROBE_TEXT, Identity, difference
 
 # Servers fill in what is left out from the model's own defaults, which often have a top-k.
@@ -52,21 +52,21 @@ class Server(ABC):
     identity: Identity  # When it was introduced.
     _reserved_tokens: int  # Of the context, which the server keeps for itself.
 
-    def __init__(self, name: str, model: str, link: Link) -> None:
-        self.name, self.link = name, link
+    def __init__(self, name: str, model: str, http: HttpClient) -> None:
+        self.name, self.http = name, http
         self._model = model
         self.sample_turn = ""  # What its chat template makes of one.
         self._opening: list[int] = []
         self._turn_ends: list[int] = []  # Its generation config may omit them.
 
-    async def introduce(self) -> None:
+    async def probe(self) -> None:
         try:
-            cards = await self._cards(patient=False)
-            if self._model not in cards:
-                raise unknown(f"model of {self.link.url}", self._model, cards)
-            card = cards[self._model]
-            self.revision = f"served:{card.get('root') or self._model}"
-            self.context = int(card["max_model_len"]) - self._reserved_tokens
+            listings = await self._list_models(patient=False)
+            if self._model not in listings:
+                raise unknown(f"model of {self.http.url}", self._model, listings)
+            listing = listings[self._model]
+            self.revision = f"served:{listing.get('root') or self._model}"
+            self.context = int(listing["max_model_len"]) - self._reserved_tokens
             marked, bare = await self._tokenize("a", special=True), await self._tokenize("a")
             self._opening = marked[: marked.index(bare[0])]
         except UNEXPECTED_REPLY as error:
@@ -77,14 +77,14 @@ class Server(ABC):
         except UNEXPECTED_REPLY:
             log_probs = []
         self.can_score = bool(log_probs)
-        self.identity = {"reports": await self._reports(card), "log_probs": log_probs}
+        self.identity = {"reports": await self._reports(listing), "log_probs": log_probs}
         with suppress(*UNEXPECTED_REPLY):  # It has no chat template.
             self.sample_turn = await self._render(SAMPLE_TURN, add_generation_prompt=False)
             if (tag := end_of_turn(self.sample_turn)) and len(
                 ids := await self._tokenize(tag)
             ) == 1:
                 self._turn_ends = ids
-        self.link.check = partial(self.check, self.identity)
+        self.http.check = partial(self.check, self.identity)
 
     async def check(self, expected: Identity) -> None:
         """Make sure that the server holds the weights that it had when it was so identified."""
@@ -128,29 +128,31 @@ class Server(ABC):
         self, tokens: list[int], sampling: Sampling, extra_seconds: float = 0
     ) -> Chunk: ...
 
-    async def _cards(self, *, patient: bool = True) -> dict[str, Any]:
-        listed = await self.link.request("/v1/models", patient=patient)
-        return {card["id"]: card for card in listed["data"]}
+    async def _list_models(self, *, patient: bool = True) -> dict[str, Any]:
+        listed = await self.http.request("/v1/models", patient=patient)
+        return {listing["id"]: listing for listing in listed["data"]}
 
-    async def _reports(self, card: dict[str, Any]) -> dict[str, object]:
-        return {"root": card.get("root")}
+    async def _reports(self, listing: dict[str, Any]) -> dict[str, object]:
+        return {"root": listing.get("root")}
 
     async def _score_probe(self) -> list[float]:
         return await self._checked_log_probs(await self.encode(PROBE_TEXT), 1)
 
     async def _difference(self, expected: Identity) -> str | None:
         try:
-            if (card := (await self._cards()).get(self._model)) is None:
+            if (listing := (await self._list_models()).get(self._model)) is None:
                 return "it no longer lists the model"
             log_probs = await self._score_probe() if expected["log_probs"] else []
         except MALFORMED_REPLY as error:
-            raise ServerError(f"{self.link.url} gave an unexpected reply") from error
-        return difference(expected, {"reports": await self._reports(card), "log_probs": log_probs})
+            raise ServerError(f"{self.http.url} gave an unexpected reply") from error
+        return difference(
+            expected, {"reports": await self._reports(listing), "log_probs": log_probs}
+        )
 
     async def _checked_log_probs(self, tokens: list[int], start: int) -> list[float]:
         found = await self._log_probs(tokens, start)
         if len(found) != len(tokens) - start or not all(map(math.isfinite, found)):
-            raise ServerError(f"{self.link.url} did not give a log-probability for every token")
+            raise ServerError(f"{self.http.url} did not give a log-probability for every token")
         return found
 
     @abstractmethod
@@ -158,11 +160,11 @@ class Server(ABC):
 
     async def _render(self, messages: object, **options: object) -> str:
         body = {"model": self._model, "messages": messages, **options}
-        return await self._detokenize((await self.link.request("/tokenize", body))["tokens"])
+        return await self._detokenize((await self.http.request("/tokenize", body))["tokens"])
 
     async def _tokenize(self, text: str, *, special: bool = False) -> list[int]:
         body = {"model": self._model, "prompt": text, "add_special_tokens": special}
-        return list((await self.link.request("/tokenize", body))["tokens"])
+        return list((await self.http.request("/tokenize", body))["tokens"])
 
     @abstractmethod
     async def _detokenize(self, tokens: Sequence[int]) -> str: ...
@@ -172,7 +174,7 @@ def confidence(log_probs: Sequence[float], top_k: int) -> float:
     return -fmean(sorted(log_probs, reverse=True)[:top_k])
 
 
-def as_in_text(pieces: Sequence[str], text: str) -> list[str]:
+def align_pieces(pieces: Sequence[str], text: str) -> list[str]:
     """Mend tokens that were decoded singly, and so lost a space or part of a character."""
     mended, done = [], 0
     for piece in pieces:

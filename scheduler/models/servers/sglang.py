@@ -13,7 +13,7 @@ from cobeam.scheduler.models.servers.server import (
     UNEXPECTED_REPLY,
     Chunk,
     Server,
-    as_in_text,
+    align_pieces,
     confidence,
 )
 
@@ -26,18 +26,18 @@ class Sglang(Server):
     _ignores_seeds = False
     _tempers: bool | None = None
 
-    async def introduce(self) -> None:
-        await super().introduce()
+    async def probe(self) -> None:
+        await super().probe()
         self._has_model_info = "model_path" in self.identity["reports"]
         with suppress(*UNEXPECTED_REPLY):
-            settings = await self.link.request("/server_info")
+            settings = await self.http.request("/server_info")
             self._ignores_seeds = not settings["enable_deterministic_inference"]
 
     async def complete(
         self, tokens: list[int], sampling: Sampling, extra_seconds: float = 0
     ) -> Chunk:
         if sampling.temperature and self._ignores_seeds:
-            _warn_of_seeds(self.link.url)
+            _warn_of_seeds(self.http.url)
         reply = await self._generate(tokens, sampling, extra_seconds)
         about, top_k = reply["meta_info"], sampling.confidence_top_k
         reason, text = about["finish_reason"], reply["text"]
@@ -46,7 +46,7 @@ class Sglang(Server):
         if reason["type"] == "stop":
             ending = "stop" if isinstance(reason["matched"], str) else "eos"
         elif reason["type"] != "length":
-            raise ServerError(f"{self.link.url} ended a sample with {reason['type']!r}")
+            raise ServerError(f"{self.http.url} ended a sample with {reason['type']!r}")
         if ending == "eos":
             text, written = text.removesuffix(written[-1][2]), written[:-1]
         token_ids = [token_id for _, token_id, _ in written]
@@ -57,7 +57,7 @@ class Sglang(Server):
         return Chunk(
             text,
             token_ids,
-            as_in_text([piece for _, _, piece in written], text),
+            align_pieces([piece for _, _, piece in written], text),
             [confidence([log_prob for log_prob, *_ in top], top_k) for top in tops],
             ending,
         )
@@ -79,7 +79,7 @@ class Sglang(Server):
             "top_logprobs_num": sampling.confidence_top_k,
             "return_text_in_logprobs": True,
         }
-        return await self.link.request("/generate", body, extra_seconds=extra_seconds)
+        return await self.http.request("/generate", body, extra_seconds=extra_seconds)
 
     async def _tempers_tops(self, tokens: list[int]) -> bool:
         """Find out whether a sample's log-probabilities come after its temperature.
@@ -97,10 +97,10 @@ class Sglang(Server):
             self._tempers = await spread(1) >= 1.5 * await spread(2)
         return self._tempers
 
-    async def _reports(self, card: dict[str, Any]) -> dict[str, object]:
-        reports = await super()._reports(card)
+    async def _reports(self, listing: dict[str, Any]) -> dict[str, object]:
+        reports = await super()._reports(listing)
         with suppress(*UNEXPECTED_REPLY):
-            info = await self.link.request("/model_info") if self._has_model_info else {}
+            info = await self.http.request("/model_info") if self._has_model_info else {}
             reports |= {key: info[key] for key in ("model_path", "weight_version") if key in info}
         return reports
 
@@ -117,11 +117,11 @@ class Sglang(Server):
             "logprob_start_len": start - 1,
             "top_logprobs_num": top_k,
         }
-        return (await self.link.request("/generate", body))["meta_info"]
+        return (await self.http.request("/generate", body))["meta_info"]
 
     async def _detokenize(self, tokens: Sequence[int]) -> str:
         body = {"model": self._model, "tokens": list(tokens), "skip_special_tokens": False}
-        return str((await self.link.request("/detokenize", body))["text"])
+        return str((await self.http.request("/detokenize", body))["text"])
 
 
 @cache

@@ -8,7 +8,7 @@ from cobeam.scheduler.models.servers.server import (
     NEUTRAL_SAMPLING,
     Chunk,
     Server,
-    as_in_text,
+    align_pieces,
     confidence,
 )
 
@@ -36,14 +36,14 @@ class Vllm(Server):
             # The top log-probabilities are keyed by token, and two tokens can have one text.
             "return_tokens_as_token_ids": bool(top_k),
         }
-        reply = await self.link.request("/v1/completions", body, extra_seconds=extra_seconds)
+        reply = await self.http.request("/v1/completions", body, extra_seconds=extra_seconds)
         (choice,) = reply["choices"]
         token_ids, details = choice["token_ids"], choice.get("logprobs") or {}
         ending: Ending = "length"
         if choice["finish_reason"] == "stop":
             ending = "stop" if isinstance(choice.get("stop_reason"), str) else "eos"
         elif choice["finish_reason"] != "length":
-            raise ServerError(f"{self.link.url} ended a sample with {choice['finish_reason']!r}")
+            raise ServerError(f"{self.http.url} ended a sample with {choice['finish_reason']!r}")
         count = len(token_ids) - (ending == "eos")
         tops = details["top_logprobs"][:count] if top_k else []
         pieces = details["tokens"][:count] if details and not top_k else [""] * count
@@ -53,7 +53,7 @@ class Vllm(Server):
         return Chunk(
             text,
             token_ids[:count],
-            as_in_text(pieces, text),
+            align_pieces(pieces, text),
             [confidence(list(top.values()), top_k) for top in tops],
             ending,
         )
@@ -66,9 +66,9 @@ class Vllm(Server):
             "echo": True,
             "logprobs": 1,
         }
-        (choice,) = (await self.link.request("/v1/completions", body))["choices"]
+        (choice,) = (await self.http.request("/v1/completions", body))["choices"]
         return list(choice["logprobs"]["token_logprobs"][start : len(tokens)])
 
     async def _detokenize(self, tokens: Sequence[int]) -> str:
         body = {"model": self._model, "tokens": list(tokens)}
-        return str((await self.link.request("/detokenize", body))["prompt"])
+        return str((await self.http.request("/detokenize", body))["prompt"])

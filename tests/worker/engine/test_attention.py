@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, StripAttention
-from cobeam.worker.engine.attention.span import Span, trunk_length
-from cobeam.worker.engine.attention.split_kv import Strip, cut_into_strips
+from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, KernelAttention
+from cobeam.worker.engine.attention.span import Span, shared_prefix_length
+from cobeam.worker.engine.attention.split_kv import Split, split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
 from cobeam.worker.engine.attention.tiles import split_into_tiles
 from cobeam.worker.engine.tree import TokenTree
@@ -74,7 +74,7 @@ def test_tiles_attend_to_a_querys_ancestors_and_nothing_else(batch, scores, dtyp
 
 
 @pytest.mark.parametrize("scores", SCORES)
-def test_many_queries_read_a_trunk_whose_slots_are_in_a_row(scores):
+def test_many_queries_read_a_shared_prefix_whose_slots_are_in_a_row(scores):
     spans = [Span(np.arange(50, 110), np.r_[:50, 50 + 60 * n : 110 + 60 * n]) for n in range(3)]
     query, pool = tensors_for(spans, queries_in(spans), 3, 8, torch.float32)
     found = TileAttention(spans, torch.device("cpu"))(query, pool, scores)
@@ -83,21 +83,21 @@ def test_many_queries_read_a_trunk_whose_slots_are_in_a_row(scores):
 
 def test_a_shared_beginning_is_in_no_tile_and_unrelated_paths_share_no_dense_mask():
     spans = [Span(np.array([499]), np.r_[:400, 400 + 100 * n : 500 + 100 * n]) for n in range(40)]
-    tiles = split_into_tiles(spans, trunk_length(spans))
+    tiles = split_into_tiles(spans, shared_prefix_length(spans))
     assert sum(len(tile.key_slots) for tile in tiles) == 40 * 100
     assert sum(tile.visible.size for tile in tiles) <= 5 * 40 * 100
 
 
 @given(batches, st.sampled_from([1, 4, 32]), st.integers(0, 20))
-def test_a_rows_strips_cover_its_path_once_each_in_a_part_of_its_own(batch, strip_rows, padding):
+def test_a_rows_splits_cover_its_path_once_each_in_a_part_of_its_own(batch, split_rows, padding):
     spans = spans_of(*batch)
-    table, key_slots = cut_into_strips(spans, queries_in(spans) + padding, strip_rows)
+    table, key_slots = split_kv(spans, queries_in(spans) + padding, split_rows)
     found = [{} for _ in range(queries_in(spans))]
-    for strip in map(Strip._make, table):
-        assert strip.rows <= strip_rows
-        for parts in found[strip.first_row : strip.first_row + strip.rows]:
-            assert strip.part not in parts
-            parts[strip.part] = range(strip.first_position, strip.end_position), strip.offset
+    for split in map(Split._make, table):
+        assert split.rows <= split_rows
+        for parts in found[split.first_row : split.first_row + split.rows]:
+            assert split.part not in parts
+            parts[split.part] = range(split.first_position, split.end_position), split.offset
     for span, parts in zip((s for s in spans for _ in s.positions), found, strict=True):
         keys = sorted((p, key_slots[offset + p]) for some, offset in parts.values() for p in some)
         assert keys == list(enumerate(span.slots))
@@ -118,8 +118,8 @@ def test_the_kernel_attends_to_a_querys_ancestors_and_nothing_else(scores, group
     spans = spans_of(150, [(([0, 1], 50), 1), (([0, 2], 40), 12), (([1], 1), 1)])
     query, pool = tensors_for(spans, rows, group, dim, dtype)
     positions = np.concatenate([span.positions for span in spans])
-    arrays = (positions, *cut_into_strips(spans, rows, QUERY_BLOCK // group))
-    attend = StripAttention(*(torch.tensor(array, device=DEVICE) for array in arrays))
+    arrays = (positions, *split_kv(spans, rows, QUERY_BLOCK // group))
+    attend = KernelAttention(*(torch.tensor(array, device=DEVICE) for array in arrays))
     found = attend(query.to(DEVICE), pool.to(DEVICE), scores).cpu()
     error = (found - one_at_a_time(spans, query, pool, scores)).abs().max()
     assert error < (1e-5 if dtype == torch.float32 else 0.005)
@@ -131,7 +131,7 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
         import triton
         from triton.backends.compiler import GPUTarget
         from triton.compiler import ASTSource
-        from cobeam.worker.engine.attention.kernel import attend_strips
+        from cobeam.worker.engine.attention.kernel import attend_splits
         from cobeam.worker.engine.attention.kernel_attention import kernel_shape
         for card, dtype, size, dim, cap, window in [
             (90, "*bf16", 2, 128, 0, 0),
@@ -140,8 +140,8 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
         ]:
             fixed = {"cap": cap, "window": window, **kernel_shape(32, 8, dim, size)}
             kinds = [dtype, dtype, "*i64", "*i32", "*i32", "*fp32", "*fp32", "i32", "fp32"]
-            signature = dict(zip(attend_strips.arg_names, kinds + ["constexpr"] * len(fixed)))
-            source, target = ASTSource(attend_strips, signature, fixed), GPUTarget("cuda", card, 32)
+            signature = dict(zip(attend_splits.arg_names, kinds + ["constexpr"] * len(fixed)))
+            source, target = ASTSource(attend_splits, signature, fixed), GPUTarget("cuda", card, 32)
             print(triton.compile(source, target, {"num_stages": 2}).metadata.shared)"""
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     shared = subprocess.check_output([sys.executable, "-c", script], env=environment).split()

@@ -1,4 +1,4 @@
-"""The GPU's routes through a model. On a CPU, the kernel is interpreted and graphs are mocked."""
+"""The GPU's backends through a model. On a CPU, the kernel is interpreted and graphs are mocked."""
 
 import asyncio
 import sys
@@ -12,10 +12,10 @@ from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine import forward, graphs, parity
 from cobeam.worker.engine.attention import kernel, split_kv
 from cobeam.worker.engine.batch import Branch, pack
-from cobeam.worker.engine.forward import Forward, Route
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.forward import AttentionBackend, Forward
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.pool import KVPool
-from cobeam.worker.engine.requests import Account, Scoring
+from cobeam.worker.engine.requests import Scoring, Usage
 from cobeam.worker.engine.tree import TokenTree
 from tests.support import tiny
 from tests.worker.engine.test_engine import PREAMBLE, PROMPTS, STEPS, engine_for, lend
@@ -24,22 +24,22 @@ pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture
-def replays(monkeypatch):
-    """Offers every route. Like a graph, a mock's replay sees a batch only through the buffers."""
+def launches(monkeypatch):
+    """Offer every backend. Like a graph, its mock sees a batch only through the buffers."""
     calls, real = [], graphs.recorder
 
     def recorder(device):
         record = real(device) if device.type == "cuda" else lambda action: action
 
         def counted(action):
-            replay = record(action)
-            return lambda: calls.append(replay())
+            launch = record(action)
+            return lambda: calls.append(launch())
 
         return counted
 
     monkeypatch.setattr(graphs, "recorder", recorder)
     if tiny.DEVICE.type == "cpu":
-        monkeypatch.setattr(parity, "routes_for", lambda _: list(Route))
+        monkeypatch.setattr(parity, "attention_backends", lambda _: list(AttentionBackend))
         monkeypatch.setattr(parity, "packable_layers", lambda _: {})
         monkeypatch.setattr(parity, "_PATH_TOKENS", 32)  # The interpreter is slow.
         monkeypatch.setattr(parity, "_STEP_TOKENS", 16)
@@ -50,7 +50,7 @@ def replays(monkeypatch):
 
 def checked_llama():
     model, words = tiny.build("llama")
-    return Network("m", model.to(tiny.DEVICE), words, 1024)
+    return LoadedModel("m", model.to(tiny.DEVICE), words, 1024)
 
 
 class Operations(TorchDispatchMode):
@@ -70,12 +70,12 @@ def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
 
     with engine_for("gemma2") as engine, lend(engine, PREAMBLE) as model:
         samples, scores = asyncio.run(work(model))
-    replays = request.getfixturevalue("replays")
+    launches = request.getfixturevalue("launches")
     with engine_for("gemma2", device=tiny.DEVICE) as engine, lend(engine, PREAMBLE) as model:
-        assert engine.networks["m"].fitness.route is Route.GRAPHS
-        replays.clear()
+        assert engine.loaded_models["m"].engine_path.attention is AttentionBackend.GRAPHS
+        launches.clear()
         assert asyncio.run(work(model)) == (samples, pytest.approx(scores, rel=1e-4))
-    assert len(replays) >= 2
+    assert len(launches) >= 2
 
 
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "qwen3"])
@@ -85,12 +85,12 @@ def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, mo
         def __getitem__(self, _grid):
             return lambda *_, **__: operations.counts.update(["kernel"])
 
-    monkeypatch.setattr(kernel, "attend_strips", Launcher())
+    monkeypatch.setattr(kernel, "attend_splits", Launcher())
     model = tiny.build(architecture)[0].to(tiny.DEVICE)
-    run, counts = Forward(model, KVPool(999), Route.KERNEL, 256), []
+    run, counts = Forward(model, KVPool(999), AttentionBackend.KERNEL, 256), []
     for paths in (1, 2, 40):  # The first pass also allocates the pool.
         tree, sequences = TokenTree(999), [[5, 6, 7 + n, 8, 9] for n in range(paths)]
-        batch = pack([Branch(Scoring(Account(), s, 1), tree.pin(s)) for s in sequences], 256)
+        batch = pack([Branch(Scoring(Usage(), s, 1), tree.pin(s)) for s in sequences], 256)
         with Operations() as operations:
             run(batch)
         counts.append(operations.counts)
@@ -99,14 +99,14 @@ def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, mo
     assert not counts[2].keys() & {"item", "_local_scalar_dense", "is_nonzero", "nonzero"}
 
 
-def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(replays, monkeypatch, caplog):
+def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(launches, monkeypatch, caplog):
     monkeypatch.setattr(graphs, "recorder", lambda _: lambda _action: lambda: None)
-    assert checked_llama().fitness.route is Route.KERNEL
+    assert checked_llama().engine_path.attention is AttentionBackend.KERNEL
     assert "without the attention kernel in CUDA graphs: the token tree differs" in caplog.text
 
 
-def test_without_triton_a_model_keeps_the_tree(replays, monkeypatch, caplog):
+def test_without_triton_a_model_keeps_the_tree(launches, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, kernel.__name__, None)
-    network = checked_llama()
-    assert (network.path, network.fitness.route) == ("tree", Route.TILES)
+    loaded = checked_llama()
+    assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.TILES)
     assert "does without the attention kernel: it failed" in caplog.text

@@ -13,15 +13,15 @@ from accelerate.utils import send_to_device
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine.batch import Branch, pack
 from cobeam.worker.engine.engine import Engine
-from cobeam.worker.engine.forward import Forward, Route
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.forward import AttentionBackend, Forward
+from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.pool import KVPool
-from cobeam.worker.engine.requests import Account, Scoring
-from cobeam.worker.engine.tokenizer import Vocabulary
+from cobeam.worker.engine.requests import Scoring, Usage
+from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree import TokenTree
-from cobeam.worker.solving.budget import Allowance
+from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal
-from cobeam.worker.solving.metered_model import Handle
+from cobeam.worker.solving.metered_model import MeteredModel
 from tests.support import tiny
 from tests.support.servers import wait_until
 
@@ -42,16 +42,16 @@ def engine_for(
     architecture="llama", family="bytes", slots=None, context=1024, device="cpu", **overrides
 ):
     model, words = tiny.build(architecture, family, **overrides)
-    network = Network("m", model.to(device), words, context)
-    budget = slots * network.fitness.bytes_per_token if slots else 2**26
-    with closing(Engine([network], budget)) as engine:
+    loaded = LoadedModel("m", model.to(device), words, context)
+    budget = slots * loaded.engine_path.bytes_per_token if slots else 2**26
+    with closing(Engine([loaded], budget)) as engine:
         yield engine
 
 
 @contextmanager
-def lend(engine, preamble, journal=None, allowance=None):
+def lend(engine, preamble, journal=None, budget=None):
     backend = engine.backend("m", preamble)
-    handle = Handle(backend, preamble, journal or Journal(), allowance or Allowance())
+    handle = MeteredModel(backend, preamble, journal or Journal(), budget or TokenBudget())
     try:
         yield handle
     finally:
@@ -105,7 +105,7 @@ def test_scores_and_greedy_text_equal_plain_transformers(architecture, overrides
         engine_for(architecture, family, device=tiny.DEVICE, **overrides) as engine,
         lend(engine, PREAMBLE) as model,
     ):
-        assert engine.networks["m"].path == path
+        assert engine.loaded_models["m"].path == path
         for prompt in PROMPTS[:2]:
             (greedy,) = asyncio.run(model.generate(prompt, [Sampling(40)]))
             if architecture != "phi3":
@@ -126,7 +126,7 @@ def test_the_plain_path_recomputes_when_longrope_switches():
         tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
     with engine_for("phi3", **overrides) as engine, lend(engine, "") as handle:
         (greedy,) = asyncio.run(handle.generate(PREAMBLE, [Sampling(60 - start)]))
-        assert greedy.text == engine.networks["m"].vocabulary.decode_from(tokens, start)
+        assert greedy.text == engine.loaded_models["m"].tokenizer.decode_from(tokens, start)
 
 
 def test_on_the_plain_path_samples_that_leave_do_not_disturb_the_rest():
@@ -150,7 +150,9 @@ def test_a_small_budget_costs_recomputation_and_changes_nothing(one_at_a_time):
 
 
 def test_models_of_different_sizes_get_room_for_as_many_tokens():
-    small, large = (Network(str(n), *tiny.build("llama", num_hidden_layers=n), 99) for n in (1, 3))
+    small, large = (
+        LoadedModel(str(n), *tiny.build("llama", num_hidden_layers=n), 99) for n in (1, 3)
+    )
     with closing(Engine([small, large], 400 * small.bytes_per_token)) as engine:
         assert [runner.tree.capacity for runner in engine.runners.values()] == [100, 100]
 
@@ -201,13 +203,13 @@ def test_a_stop_string_can_end_inside_a_token():
 
 @pytest.mark.parametrize("family", ["bytes", "pieces"])
 def test_no_token_that_completes_a_stop_string_is_passed_over(family):
-    vocabulary = Vocabulary(tiny.tokenizer(family))
-    tokens = vocabulary.encode("Step 1: the café sells 3 x 5.\nQuestion: 答案 is" + PREAMBLE)
+    tokenizer = Tokenizer(tiny.tokenizer(family))
+    tokens = tokenizer.encode("Step 1: the café sells 3 x 5.\nQuestion: 答案 is" + PREAMBLE)
     passed_over = 0
     for end in range(2, len(tokens) + 1):
-        added = vocabulary.decode_from(tokens[:end], end - 1)
-        assert all(vocabulary.may_complete(tokens[end - 1], ["~", f"a{c}"]) for c in added)
-        passed_over += not vocabulary.may_complete(tokens[end - 1], ["\nStep"])
+        added = tokenizer.decode_from(tokens[:end], end - 1)
+        assert all(tokenizer.may_complete(tokens[end - 1], ["~", f"a{c}"]) for c in added)
+        passed_over += not tokenizer.may_complete(tokens[end - 1], ["\nStep"])
     assert passed_over > len(tokens) / 2
 
 
@@ -231,7 +233,7 @@ def test_a_problem_that_breaks_a_pass_fails_alone():
             ids = inputs[0][0] == poison
             return output * torch.nan if (ids[2:] & ids[1:-1] & ids[:-2]).any() else output
 
-        engine.networks["m"].model.get_input_embeddings().register_forward_hook(spoil)
+        engine.loaded_models["m"].model.get_input_embeddings().register_forward_hook(spoil)
         first, spoilt, second = work_together(engine, [PROMPTS[0], f"{PREAMBLE}~~~", PROMPTS[1]])
     assert isinstance(spoilt, FloatingPointError)
     assert_same_work([first, second], expected)
@@ -264,8 +266,8 @@ def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_cuda_agrees_with_the_cpu(one_at_a_time):
     with engine_for(device="cuda") as engine:
-        network = engine.networks["m"]
-        assert (network.path, network.fitness.route) == ("tree", Route.GRAPHS)
+        loaded = engine.loaded_models["m"]
+        assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.GRAPHS)
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
 
 
@@ -275,9 +277,9 @@ def test_a_model_on_two_cards_agrees_with_the_cpu(one_at_a_time):
     model, words = tiny.build("llama")
     first = dict.fromkeys(["model.embed_tokens", "model.rotary_emb", "model.layers.0"], 0)
     dispatch_model(model, first | dict.fromkeys(["model.layers.1", "model.norm", "lm_head"], 1))
-    network = Network("m", model, words, 1024)
-    assert (network.path, network.fitness.route) == ("tree", Route.KERNEL)
-    with closing(Engine([network], 2**26)) as engine:
+    loaded = LoadedModel("m", model, words, 1024)
+    assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.KERNEL)
+    with closing(Engine([loaded], 2**26)) as engine:
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
 
 
@@ -290,6 +292,8 @@ def test_the_rows_to_read_stay_off_the_first_device_of_a_model_that_is_spread_ou
     expected = model(torch.tensor([[5, 6, 7, 8]])).logits[0, 2:]
     model.lm_head.elsewhere = torch.nn.Parameter(torch.empty(1, device="meta"))
     model.register_forward_pre_hook(as_accelerate_does, with_kwargs=True)
-    request, tree = Scoring(Account(), [5, 6, 7, 8, 9], start=3), TokenTree(9)
+    request, tree = Scoring(Usage(), [5, 6, 7, 8, 9], start=3), TokenTree(9)
     batch = pack([Branch(request, tree.pin(request.tokens))], 9)
-    torch.testing.assert_close(Forward(model, KVPool(9), Route.TILES, 9)(batch), expected)
+    torch.testing.assert_close(
+        Forward(model, KVPool(9), AttentionBackend.TILES, 9)(batch), expected
+    )

@@ -7,8 +7,8 @@ from transformers.models.llama import modeling_llama
 from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine import attention, forward, linear, parity
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.forward import routes_for
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.forward import attention_backends
+from cobeam.worker.engine.loaded_model import LoadedModel
 from tests.support import tiny
 from tests.support.tiny import DEEP
 
@@ -20,14 +20,17 @@ needs_packing = pytest.mark.skipif(
 
 def checked(architecture, dtype=torch.bfloat16, device=tiny.DEVICE, **overrides):
     model, words = tiny.build(architecture, **overrides)
-    return Network("m", model.to(device, dtype), words, 8192)
+    return LoadedModel("m", model.to(device, dtype), words, 8192)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_a_deep_model_gets_its_fastest_route(dtype):
-    network = checked("llama", dtype, **DEEP)
-    assert (network.path, network.fitness.route) == ("tree", routes_for(network.model)[0])
+def test_a_deep_model_gets_its_fastest_backend(dtype):
+    loaded = checked("llama", dtype, **DEEP)
+    assert (loaded.path, loaded.engine_path.attention) == (
+        "tree",
+        attention_backends(loaded.model)[0],
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +54,7 @@ def test_products_that_round_by_their_shape_as_on_a_gpu_pass(architecture, overr
 @pytest.mark.parametrize("initializer_range", [0.02, 0.25])
 def test_a_wrong_mask_is_caught_in_a_deep_model(initializer_range, wrong_mask):
     overrides = DEEP | {"initializer_range": initializer_range}
-    obstacle = checked("llama", device="cpu", **overrides).fitness.obstacle
+    obstacle = checked("llama", device="cpu", **overrides).engine_path.obstacle
     assert "in model.layers.0.self_attn," in obstacle
 
 
@@ -69,15 +72,15 @@ def test_a_wrong_mask_is_caught_in_a_deep_model(initializer_range, wrong_mask):
 )
 def test_a_wrong_window_scale_or_cap_is_caught(mistake, monkeypatch):
     shape = {"num_hidden_layers": 12, "sliding_window": 4096}
-    network = checked("gemma2", **shape)
-    assert (network.path, network.model.config.sliding_window) == ("tree", 4096)
+    loaded = checked("gemma2", **shape)
+    assert (loaded.path, loaded.model.config.sliding_window) == ("tree", 4096)
     monkeypatch.setattr(attention, "Scores", mistake)
-    assert "the token tree differs" in checked("gemma2", **shape).fitness.obstacle
+    assert "the token tree differs" in checked("gemma2", **shape).engine_path.obstacle
 
 
 def test_a_mistake_in_one_late_layer_is_caught_and_named(monkeypatch):
     monkeypatch.setattr(forward, "sliding_windows", lambda _: [None] * 47 + [90])
-    assert "in model.layers.47.self_attn," in checked("llama", **DEEP).fitness.obstacle
+    assert "in model.layers.47.self_attn," in checked("llama", **DEEP).engine_path.obstacle
 
 
 def test_a_model_that_counts_positions_itself_is_caught(monkeypatch):
@@ -88,34 +91,34 @@ def test_a_model_that_counts_positions_itself_is_caught(monkeypatch):
 
     model, words = tiny.build("llama", **DEEP)
     monkeypatch.setattr(modeling_llama.LlamaRotaryEmbedding, "forward", from_zero)
-    fitness = parity.assess(model.bfloat16(), parity.Vocabulary(words), 1024)
-    assert "in the queries of model.layers.0.self_attn," in fitness.obstacle
+    engine_path = parity.choose_engine_path(model.bfloat16(), parity.Tokenizer(words), 1024)
+    assert "in the queries of model.layers.0.self_attn," in engine_path.obstacle
 
 
 def test_tokens_that_mix_outside_attention_are_caught(monkeypatch):
     monkeypatch.setattr(parity, "tree_obstacle", lambda _: None)
-    assert "in model.layers.0," in checked("lfm2").fitness.obstacle
+    assert "in model.layers.0," in checked("lfm2").engine_path.obstacle
 
 
 @needs_packing
 def test_wrongly_packed_weights_cost_only_the_packing(monkeypatch, caplog):
     right = linear._packed
     monkeypatch.setattr(linear, "_packed", lambda weight: right(weight.flip(0)))
-    network = checked("llama", torch.float32, "cpu")
-    assert (network.path, network.fitness.packed) == ("tree", False)
-    assert not any(isinstance(each, linear.PackedLinear) for each in network.model.modules())
+    loaded = checked("llama", torch.float32, "cpu")
+    assert (loaded.path, loaded.engine_path.packed) == ("tree", False)
+    assert not any(isinstance(each, linear.PackedLinear) for each in loaded.model.modules())
     assert "does without packed weights: the token tree differs" in caplog.text
 
 
 @needs_packing
 def test_the_check_leaves_weights_unpacked_for_a_lone_trace():
-    network = checked("llama", torch.float32, "cpu")
-    assert network.fitness.packed
-    assert not any(weight.is_mkldnn for weight in network.model.parameters())
+    loaded = checked("llama", torch.float32, "cpu")
+    assert loaded.engine_path.packed
+    assert not any(weight.is_mkldnn for weight in loaded.model.parameters())
 
 
 def test_a_model_with_a_short_context_is_checked_within_it():
-    assert Network("m", *tiny.build("gpt2", n_positions=12), 12).path == "tree"
+    assert LoadedModel("m", *tiny.build("gpt2", n_positions=12), 12).path == "tree"
 
 
 def test_a_model_that_ignores_its_cache_is_refused():
@@ -124,4 +127,4 @@ def test_a_model_that_ignores_its_cache_is_refused():
         lambda _, args, named: (args, named | {"cache": None}), with_kwargs=True
     )
     with pytest.raises(InputError, match="it ignores its cache"):
-        Network("m", model, words, 1024)
+        LoadedModel("m", model, words, 1024)

@@ -3,12 +3,12 @@ import torch
 from transformers import TopPLogitsWarper
 
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.engine.requests import Account, Generation
+from cobeam.worker.engine.requests import Generation, Usage
 from cobeam.worker.engine.sampling import largest, pick_tokens
 
 
 def request(temperature, top_p, seed):
-    return Generation(Account(), [0], 1, Sampling(9, temperature, top_p, seed), (), lambda _: None)
+    return Generation(Usage(), [0], 1, Sampling(9, temperature, top_p, seed), (), lambda _: None)
 
 
 @pytest.mark.parametrize(("spread", "top_p"), [(3, 0.9), (0.3, 0.9), (1, 1.0)])

@@ -1,4 +1,4 @@
-"""The Triton kernel that attends over strips. It reads keys and values where they lie."""
+"""The Triton kernel that attends over splits. It reads keys and values where they lie."""
 
 import triton
 import triton.language as tl
@@ -8,14 +8,14 @@ NOTHING = tl.constexpr(-1e30)
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def attend_strips(
+def attend_splits(
     query: tl.tensor,  # [rows, heads, dim]
     pool: tl.tensor,  # [slots, kv_heads, 2 * dim]
     positions: tl.tensor,  # [rows]
-    strips: tl.tensor,  # [strips, 6]
+    splits: tl.tensor,  # [splits, 6]
     key_slots: tl.tensor,
     outputs: tl.tensor,  # [rows, heads, parts, dim]
-    masses: tl.tensor,  # [rows, heads, parts]
+    log_sum_exps: tl.tensor,  # [rows, heads, parts]
     parts: tl.int32,
     scale: tl.float32,
     cap: tl.constexpr,  # 0 for none
@@ -27,10 +27,10 @@ def attend_strips(
     key_block: tl.constexpr,
     dim_block: tl.constexpr,
 ) -> None:
-    """One program takes one strip and one key head, with all the query heads that share it."""
-    strip, kv_head = strips + 6 * tl.program_id(0), tl.program_id(1)
-    first_row, rows, offset = tl.load(strip), tl.load(strip + 1), tl.load(strip + 2)
-    first, end, part = tl.load(strip + 3), tl.load(strip + 4), tl.load(strip + 5)
+    """One program takes one split and one key head, with all the query heads that share it."""
+    split, kv_head = splits + 6 * tl.program_id(0), tl.program_id(1)
+    first_row, rows, offset = tl.load(split), tl.load(split + 1), tl.load(split + 2)
+    first, end, part = tl.load(split + 3), tl.load(split + 4), tl.load(split + 5)
     if rows == 0:
         return
 
@@ -72,6 +72,6 @@ def attend_strips(
 
     total = tl.where(total == 0, 1.0, total)
     place = head * parts + part
-    tl.store(masses + place, peak + tl.log(total), live)
+    tl.store(log_sum_exps + place, peak + tl.log(total), live)
     target = outputs + place[:, None] * dim + dims[None, :]
     tl.store(target, output / total[:, None], live[:, None] & real_dims)

@@ -6,37 +6,37 @@ import torch
 from torch import Tensor
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.split_kv import stretches_for
+from cobeam.worker.engine.attention.split_kv import splits_per_path
 
-QUERY_BLOCK = 32  # The rows of a strip, times the query heads that share a key head.
+QUERY_BLOCK = 32  # The rows of a split, times the query heads that share a key head.
 
 
 @dataclass(frozen=True)
-class StripAttention:
+class KernelAttention:
     """For one pass, on one device. The host never reads these tensors, so a graph can hold them."""
 
     positions: Tensor
-    strips: Tensor
+    splits: Tensor
     key_slots: Tensor
 
     def __call__(self, query: Tensor, pool: Tensor, scores: Scores) -> Tensor:
         # Only a GPU's torch comes with Triton.
-        from cobeam.worker.engine.attention.kernel import NOTHING, attend_strips
+        from cobeam.worker.engine.attention.kernel import NOTHING, attend_splits
 
         (rows, heads, dim), kv_heads = query.shape, pool.shape[1]
         if pool.shape[2] != 2 * dim or heads // kv_heads > QUERY_BLOCK:
             raise NotImplementedError("the attention kernel does not take heads of this shape")
-        parts = 2 * stretches_for(rows)
+        parts = 2 * splits_per_path(rows)
         outputs = query.new_zeros(rows, heads, parts, dim, dtype=torch.float32)
-        masses = query.new_full((rows, heads, parts), NOTHING.value, dtype=torch.float32)
+        log_sum_exps = query.new_full((rows, heads, parts), NOTHING.value, dtype=torch.float32)
         with torch.cuda.device_of(query):
-            attend_strips[len(self.strips), kv_heads](
-                *(query.contiguous(), pool, self.positions, self.strips, self.key_slots),
-                *(outputs, masses, parts, scores.scale, scores.cap or 0, scores.window or 0),
+            attend_splits[len(self.splits), kv_heads](
+                *(query.contiguous(), pool, self.positions, self.splits, self.key_slots),
+                *(outputs, log_sum_exps, parts, scores.scale, scores.cap or 0, scores.window or 0),
                 **kernel_shape(heads, kv_heads, dim, query.itemsize),
                 num_stages=2,
             )
-        return outputs.mul_(masses.softmax(-1)[..., None]).sum(2).to(query.dtype)
+        return outputs.mul_(log_sum_exps.softmax(-1)[..., None]).sum(2).to(query.dtype)
 
 
 def kernel_shape(heads: int, kv_heads: int, dim: int, itemsize: int) -> dict[str, int]:

@@ -17,7 +17,7 @@ class Span:
     slots: Indices
 
 
-def trunk_length(spans: Sequence[Span]) -> int:
+def shared_prefix_length(spans: Sequence[Span]) -> int:
     """How many keys come before every query, on every path. They are read once for all."""
     if len(spans) < 2:
         return 0

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.span import Indices, Span, trunk_length
-from cobeam.worker.engine.attention.tiles import Tile, split_into_tiles, trunk_tile
+from cobeam.worker.engine.attention.span import Indices, Span, shared_prefix_length
+from cobeam.worker.engine.attention.tiles import Tile, prefix_tile, split_into_tiles
 
 _MOST_SCORED = 256  # Queries at a time, where their scores are held in memory.
 
@@ -22,9 +22,9 @@ class TileAttention:
     """For one pass, on one device."""
 
     def __init__(self, spans: Sequence[Span], device: torch.device) -> None:
-        trunk = trunk_length(spans)
-        self._trunk = _Block(trunk_tile(spans, trunk), device) if trunk else None
-        self._blocks = [_Block(tile, device) for tile in split_into_tiles(spans, trunk)]
+        prefix = shared_prefix_length(spans)
+        self._prefix = _Block(prefix_tile(spans, prefix), device) if prefix else None
+        self._blocks = [_Block(tile, device) for tile in split_into_tiles(spans, prefix)]
 
     def __call__(self, query: Tensor, pool: Tensor, scores: Scores) -> Tensor:
         (rows, heads, _), kv_heads = query.shape, pool.shape[1]
@@ -36,9 +36,9 @@ class TileAttention:
         q = query[:real].unflatten(1, (kv_heads, group)).transpose(0, 1).flatten(1, 2)[None]
         parts = zip(self._blocks, q.split_with_sizes(sizes, dim=2), strict=True)
         output, own = _joined([block.attend(part, pool, scores) for block, part in parts])
-        if self._trunk:
-            shared, mass = self._trunk.attend(q, pool, scores)
-            share = (mass - own).sigmoid()[..., None]
+        if self._prefix:
+            shared, prefix_lse = self._prefix.attend(q, pool, scores)
+            share = (prefix_lse - own).sigmoid()[..., None]
             output = output.float().lerp_(shared.float(), share).to(query.dtype)
         output = output[0].unflatten(1, (real, group)).transpose(0, 1).flatten(1, 2)
         return output if rows == real else pad(output, (0, 0, 0, 0, 0, rows - real))
@@ -76,7 +76,7 @@ class _Block:
             if window:
                 hidden |= tile.key_positions <= tile.query_positions[:, None] - window
             if hidden.any():
-                # Finite, as a window can hide the whole trunk from a query.
+                # Finite, as a window can hide the whole prefix from a query.
                 mask = torch.as_tensor(hidden.repeat(group, axis=0), device=self._device)
                 bias = mask.to(dtype) * torch.finfo(dtype).min
             self._biases[window, group] = bias
@@ -102,5 +102,5 @@ def _by_scores(q: Tensor, bias: Tensor | None, k: Tensor, v: Tensor, scores: Sco
 def _joined(parts: Sequence[Attended]) -> Attended:
     if len(parts) == 1:
         return parts[0]
-    outputs, masses = zip(*parts, strict=True)
-    return torch.cat(outputs, dim=2), torch.cat(masses, dim=2)
+    outputs, log_sum_exps = zip(*parts, strict=True)
+    return torch.cat(outputs, dim=2), torch.cat(log_sum_exps, dim=2)

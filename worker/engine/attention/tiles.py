@@ -25,28 +25,28 @@ class Tile:
     visible: NDArray[np.bool_]  # [queries, keys]: the key is the query or one of its ancestors
 
 
-def trunk_tile(spans: Sequence[Span], trunk: int) -> Tile:
-    """Every query, with the first `trunk` keys."""
+def prefix_tile(spans: Sequence[Span], prefix: int) -> Tile:
+    """Every query, with the first `prefix` keys."""
     positions = np.concatenate([span.positions for span in spans])
-    visible = np.broadcast_to(np.True_, (len(positions), trunk))
-    return Tile(positions, spans[0].slots[:trunk], np.arange(trunk), visible)
+    visible = np.broadcast_to(np.True_, (len(positions), prefix))
+    return Tile(positions, spans[0].slots[:prefix], np.arange(prefix), visible)
 
 
-def split_into_tiles(spans: Iterable[Span], trunk: int) -> list[Tile]:
-    """Tiles that cover the spans' queries in order, with their keys beyond the trunk."""
+def split_into_tiles(spans: Iterable[Span], prefix: int) -> list[Tile]:
+    """Tiles that cover the spans' queries in order, with their keys beyond the prefix."""
     tiles: list[Tile] = []
     members: list[Span] = []
     keys: Indices = np.empty(0, np.int64)
     queries = 0
     for span in _pieces(spans):
-        own, more = span.slots[trunk:], len(span.positions)
+        own, more = span.slots[prefix:], len(span.positions)
         merged = np.concatenate([keys, own[~np.isin(own, keys)]])
         if members and not _worth_joining((queries, len(keys)), (more, len(own)), len(merged)):
-            tiles.append(_tile(members, np.sort(keys), trunk))
+            tiles.append(_tile(members, np.sort(keys), prefix))
             members, merged, queries = [], own, 0
         members.append(span)
         keys, queries = merged, queries + more
-    return [*tiles, _tile(members, np.sort(keys), trunk)]
+    return [*tiles, _tile(members, np.sort(keys), prefix)]
 
 
 def _worth_joining(tile: tuple[int, int], span: tuple[int, int], keys: int) -> bool:
@@ -68,14 +68,14 @@ def _pieces(spans: Iterable[Span]) -> Iterator[Span]:
             yield Span(positions, span.slots[: positions[-1] + 1])
 
 
-def _tile(spans: Sequence[Span], key_slots: Indices, trunk: int) -> Tile:
+def _tile(spans: Sequence[Span], key_slots: Indices, prefix: int) -> Tile:
     query_positions = np.concatenate([span.positions for span in spans])
     key_positions = np.empty_like(key_slots)
     visible = np.zeros((len(query_positions), len(key_slots)), np.bool_)
     row = 0
     for span in spans:
-        columns = np.searchsorted(key_slots, span.slots[trunk:])
-        key_positions[columns] = path = np.arange(trunk, len(span.slots))
+        columns = np.searchsorted(key_slots, span.slots[prefix:])
+        key_positions[columns] = path = np.arange(prefix, len(span.slots))
         visible[row : row + len(span.positions), columns] = path <= span.positions[:, None]
         row += len(span.positions)
     return Tile(query_positions, key_slots, key_positions, visible)

@@ -11,7 +11,7 @@ from transformers import GenerationMixin, Qwen2Model, Qwen2PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
 from cobeam.reasoning.rewards import LABELS
-from cobeam.worker.engine.loaded_model import Network
+from cobeam.worker.engine.loaded_model import LoadedModel
 
 
 class QwenRewardModel(Qwen2PreTrainedModel, GenerationMixin):
@@ -36,9 +36,11 @@ class QwenRewardModel(Qwen2PreTrainedModel, GenerationMixin):
         return CausalLMOutputWithPast(logits=classes[..., self.class_of_token])
 
 
-def reward_network(name: str, model: QwenRewardModel, tokenizer: Any, context: int) -> Network:
+def as_language_model(
+    name: str, model: QwenRewardModel, tokenizer: Any, context: int
+) -> LoadedModel:
     """The labels stand for their classes. Other tokens alternate, for the parity check to see."""
     model.class_of_token = torch.arange(model.config.vocab_size, device=model.device) % 2
     for label, label_class in zip(LABELS, (1, 0), strict=True):
         model.class_of_token[tokenizer.encode(label, add_special_tokens=False)] = label_class
-    return Network(name, model, tokenizer, context)
+    return LoadedModel(name, model, tokenizer, context)

@@ -35,7 +35,7 @@ class PairwiseRewards(Specialist):
         return [[total / len(texts)] for total in totals]
 
 
-class RewritingFuser(Specialist):
+class Seq2SeqFuser(Specialist):
     async def fuse(self, request: str, max_tokens: int) -> Completion:
         ((text, _, written, ending),) = await self.ask([(request, max_tokens)])
         self.count(Cost(generated_tokens=written))

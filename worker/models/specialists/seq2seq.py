@@ -16,7 +16,7 @@ _BEAMS, _CANDIDATE_TOKENS, _ALL_TOKENS = 4, 128, 1024
 _CANDIDATE = re.compile(r"(<extra_id_\d+>:)(.*?)(?=</s>)", re.S)
 
 
-class Rewriter:
+class Seq2SeqModel:
     path = "seq2seq"
 
     def __init__(self, name: str, model: Any, tokenizer: Any, _context: int) -> None:
