@@ -15,7 +15,7 @@ from pandas import isna
 
 from cobeam.api import Client
 from cobeam.cli.rows import print_records
-from cobeam.reasoning.methods.prune import finalists
+from cobeam.reasoning.methods.prune.clustering import finalists
 from cobeam.reasoning.methods.prune.settings import PruneSettings
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.trail import Trace

@@ -62,4 +62,6 @@ VIEWS = {
     "v_exchanges": f"""
         SELECT r.name AS run, j.problem_id, x.number, x.round, x.role, x.model, x.request, x.reply
         FROM exchanges x {_OF_JOB}""",
+    "v_events": f"""
+        SELECT r.name AS run, j.problem_id, x.number, x.kind, x.data FROM events x {_OF_JOB}""",
 }

@@ -3,25 +3,43 @@
 from asyncio import gather
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
 
 from cobeam.reasoning.models import Comparison, Model, share_of
 from cobeam.reasoning.prompts import fill
+from cobeam.reasoning.settings import FileName
 
 PLACEHOLDERS = ("{first}", "{second}")
 
 _BOUNDARY_TOKENS = 16  # For opening tokens, and for merges where the parts meet.
 
 
+class JudgeSettings(BaseModel):
+    judge_template: FileName = Field(
+        "judge", description="A causal judge's prompt: a file with {first} and {second}"
+    )
+    same_label: str = Field("identical", min_length=1, description="A causal judge's yes")
+    different_label: str = Field("not identical", min_length=1, description="A causal judge's no")
+
+    @model_validator(mode="after")
+    def _labels_differ(self) -> Self:
+        shorter, longer = sorted((self.same_label, self.different_label), key=len)
+        if longer.startswith(shorter):
+            raise ValueError("neither of same_label and different_label may begin with the other")
+        return self
+
+
 @dataclass(frozen=True)
 class CausalJudge:
     model: Model
     template: str
-    same_label: str
-    different_label: str
+    settings: JudgeSettings
 
     async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
         """A trace that does not fit keeps its end, and its comparisons say that it was cut."""
-        labels = [self.same_label, self.different_label]
+        labels = [self.settings.same_label, self.settings.different_label]
         fixed = await self.model.count_tokens(fill(self.template, first="", second="".join(labels)))
         room = (self.model.context - fixed - _BOUNDARY_TOKENS) // 2
         if room < 1:

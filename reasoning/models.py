@@ -23,6 +23,10 @@ class Sampling:
     halt: Halt | None = None
     resume: "Completion | None" = None  # A halted sample, which goes on as if it had not halted.
 
+    @property
+    def so_far(self) -> "Completion":
+        return self.resume or Completion("", 0, "halt")
+
 
 @dataclass(frozen=True)
 class Completion:

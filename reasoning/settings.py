@@ -1,7 +1,7 @@
 """Settings that several methods share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,6 +10,10 @@ from cobeam.reasoning.errors import InputError
 Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator"]
 
 CONFIDENCE_TOP_K = 20  # The most probable tokens that a token's confidence is usually taken from.
+NO_WRITER = "needs a model to ask, and imported traces have none: add --model ID"
+# An experiment looks for a file beside itself, and lets `best` stand for a model.
+FileName = Annotated[str, "file"]
+ModelName = Annotated[str, "model"]
 
 
 class Settings(BaseModel):
@@ -18,7 +22,9 @@ class Settings(BaseModel):
     # The settings that name a further prompt file, each with the placeholders that it must have.
     templates: ClassVar[Mapping[str, Sequence[str]]] = {}
 
-    prompt: str = Field("arithmetic", description="A built-in prompt, or the path of a text file")
+    prompt: FileName = Field(
+        "arithmetic", description="A built-in prompt, or the path of a text file"
+    )
     max_tokens: int = Field(512, ge=1, le=1_000_000, description="Limit of a whole trace")
     problem_tokens: int | None = Field(
         None, ge=1, description="Limit of all that a problem generates"
@@ -32,8 +38,36 @@ class Settings(BaseModel):
         """The models that it names beside the run's own."""
         return {}
 
+    @property
+    def report_labels(self) -> Mapping[str, str]:
+        """What a run's summary and report name of these settings: its `judge`, its `quotas`."""
+        return {}
+
+    @property
+    def asks_writer(self) -> bool:
+        """Whether even a replay needs the model that wrote the traces."""
+        return False
+
+    @property
+    def halts_traces(self) -> bool:
+        """Whether some of the traces of a fair sample are left unfinished."""
+        return False
+
+    @property
+    def is_upper_bound(self) -> bool:
+        """Whether the method is told what no live run could know."""
+        return False
+
+    @classmethod
+    def keys_naming(cls, what: Literal["file", "model"]) -> set[str]:
+        marked = {key for key, field in cls.model_fields.items() if what in field.metadata}
+        return marked.union(cls.templates) if what == "file" else marked
+
     def check_models(self, models: Sequence[str]) -> None:
         """Refuse models that do not go with these settings."""
+
+    def check_source(self, *, replay: bool, has_writer: bool) -> None:
+        """Refuse a source of traces that does not go with these settings."""
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
         """Those of the run's models that must give the probability of a text."""
@@ -71,11 +105,6 @@ class TraceSettings(Settings):
 
 class VotingSettings(TraceSettings, SamplingSettings):
     traces: int = Field(16, ge=1, le=4096, description="Traces to sample, at most")
-
-    @property
-    def asks_writer(self) -> bool:
-        """Whether even a replay needs the model that wrote the traces."""
-        return False
 
     def most_tokens(self, models: int) -> int:
         return self.traces * self.max_tokens

@@ -10,7 +10,7 @@ from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.traces.recording import Recording
-from cobeam.reasoning.trail import Event
+from cobeam.reasoning.trail import Event, Trace
 
 Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]
 Equivalence = Callable[[str, str], Awaitable[bool]]
@@ -52,6 +52,9 @@ class Task:
     def answer_in(self, solution: str, truncated: bool) -> str | None:
         return self.prompt.answer_in(solution, self.kind, self.choices, truncated=truncated)
 
+    def outcome(self, output: str, *, truncated: bool) -> "Outcome":
+        return Outcome(output, self.answer_in(output, truncated), truncated)
+
     def seed(self, *place: int | str) -> int:
         return derive_seed(self.run_seed, self.problem_id, *place)
 
@@ -66,3 +69,7 @@ class Outcome:
     output: str
     answer: str | None
     truncated: bool
+
+    @classmethod
+    def of(cls, trace: Trace) -> "Outcome":
+        return cls(trace.text, trace.answer, truncated=not trace.finished)

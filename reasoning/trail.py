@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Likelihood
@@ -77,6 +78,12 @@ class Trace:
     confidences: Sequence[float] = ()
     token_ids: Sequence[int] = ()  # As they were sampled, with any that `text` has been cut before.
 
+    @classmethod
+    def of_row(cls, row: Any) -> Self:
+        """Read a row of `v_traces`, which has no confidences and no tokens."""
+        about = row.model, row.text, row.tokens, row.finished, row.answer, row.stopped
+        return cls(row.trace_index, *about)
+
 
 @dataclass(frozen=True)
 class FinalAnswer:
@@ -119,11 +126,23 @@ class Assignment:
     cluster: int
     at_cap: bool
 
+    @property
+    def columns(self) -> dict[str, object]:
+        """The decision, as `v_traces` has it."""
+        return {
+            "signature": None if self.signature is None else f"{self.signature:016x}",
+            "candidate_clusters": ",".join(map(str, self.candidates)),
+            "fell_back": self.fell_back,
+            "cluster": self.cluster,
+            "at_cap": self.at_cap,
+        }
+
 
 @dataclass(frozen=True)
 class Vote:
     index: int
     weight: float
+    group: int | None = None  # Shared by the voters with equivalent answers.
 
 
 @dataclass(frozen=True)
@@ -142,6 +161,14 @@ class Mark:
     correct: bool
 
 
+@dataclass(frozen=True)
+class OwnAnswer:
+    """An answer that follows from neither the vote nor the output. The worker adds this."""
+
+    answer: str | None
+
+
 SearchEvent = Candidate | Round | Choice | Visits
 TraceEvent = Trace | FinalAnswer | Probe | Judgement | Assignment | Vote | Score | Mark
-Event = SearchEvent | TraceEvent | Exchange | Cost  # A cost that no model can count by itself.
+TabledEvent = SearchEvent | TraceEvent | Exchange | Cost  # A cost that no model counts by itself.
+Event = object  # Any other dataclass goes to `v_events`.

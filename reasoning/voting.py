@@ -1,10 +1,14 @@
 """Majority voting by equivalence of answers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from cobeam.reasoning.task import Equivalence, Outcome, Task
 from cobeam.reasoning.trail import Trace, Vote
+
+Group = TypeVar("Group")
 
 
 async def group_answers(answers: Sequence[str | None], equivalent: Equivalence) -> list[int | None]:
@@ -24,31 +28,39 @@ async def group_answers(answers: Sequence[str | None], equivalent: Equivalence) 
     return [None if answer is None else groups[answer] for answer in answers]
 
 
+def count_votes(ballots: Iterable[tuple[Group | None, float]]) -> dict[Group, float]:
+    """Sum each group's weights, the most first and ties as they came. No group, no vote."""
+    totals: dict[Group, float] = defaultdict(float)
+    for group, weight in ballots:
+        if group is not None:
+            totals[group] += weight
+    return dict(sorted(totals.items(), key=lambda total: -total[1]))
+
+
 async def tally(
     voters: Sequence[Trace], equivalent: Equivalence, weights: Sequence[float] = ()
 ) -> list[float]:
-    """The votes for each answer, the most first."""
-    totals = await support(voters, weights or [1] * len(voters), equivalent)
-    return sorted(totals.values(), reverse=True)
-
-
-async def support(
-    voters: Sequence[Trace], weights: Sequence[float], equivalent: Equivalence
-) -> dict[int, float]:
-    """The weight behind each answer, by the place of its first voter. Unparsed answers abstain."""
+    """Count the votes for each answer, the most first."""
     groups = await group_answers([trace.answer for trace in voters], equivalent)
-    firsts: dict[int, int] = {}
-    totals: dict[int, float] = defaultdict(float)
-    for place, (group, weight) in enumerate(zip(groups, weights, strict=True)):
-        if group is not None:
-            totals[firsts.setdefault(group, place)] += weight
-    return totals
+    return list(count_votes(zip(groups, weights or [1] * len(voters), strict=True)).values())
 
 
 async def vote(task: Task, voters: Sequence[Trace], weights: Sequence[float] = ()) -> Outcome:
-    """The first trace with the heaviest answer; a tie goes to the answer seen first."""
-    weights = weights or [1.0] * len(voters)
-    task.trail.extend(Vote(t.index, weight) for t, weight in zip(voters, weights, strict=True))
-    totals = await support(voters, weights, task.equivalent)
-    winner = voters[max(totals, key=totals.__getitem__, default=0)]
-    return Outcome(winner.text, winner.answer, truncated=not winner.finished)
+    """Choose the first trace with the heaviest answer, and record each voter's weight and group."""
+    weights = list(map(float, weights)) or [1.0] * len(voters)
+    groups = await group_answers([trace.answer for trace in voters], task.equivalent)
+    # A group goes by its first voter, so those of two votes cannot be mistaken for each other.
+    firsts = dict(zip(groups[::-1], voters[::-1], strict=True))
+    for trace, weight, group in zip(voters, weights, groups, strict=True):
+        task.trail.append(Vote(trace.index, weight, None if group is None else firsts[group].index))
+    winner = firsts[next(iter(count_votes(zip(groups, weights, strict=True))), None)]
+    return Outcome.of(winner)
+
+
+async def usual_outcome(
+    task: Task, output: str, truncated: bool, voters: Sequence[Trace], weights: Sequence[float]
+) -> Outcome:
+    """Take the vote again or, if there was none, read the output's answer."""
+    if voters:
+        return await vote(replace(task, trail=[]), voters, weights)
+    return task.outcome(output, truncated=truncated)

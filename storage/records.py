@@ -2,40 +2,53 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Connection, Row, select, text
+from sqlalchemy import Connection, select, text
 
+from cobeam.reasoning.audit import Row, StoredTrail
 from cobeam.reasoning.errors import InputError
-from cobeam.storage.runs import RunRecord, find_run, load_run
+from cobeam.reasoning.voting import count_votes
+from cobeam.storage.runs import PROBLEM_COLUMNS, Problem, RunRecord, find_run, load_run
 from cobeam.storage.tables import Job, Result
-
-AnyRow = Row[*tuple[Any, ...]]
 
 _OF_PROBLEM = "WHERE run = :run AND problem_id = :problem"
 
 
 @dataclass(frozen=True)
-class ProblemRecord:
+class ProblemRecord(StoredTrail):
     run: RunRecord
-    job: AnyRow
-    result: AnyRow | None
-    candidates: Sequence[AnyRow]
-    perplexities: dict[tuple[int, str], AnyRow]  # By candidate id and model.
-    quotas: Sequence[AnyRow]
-    traces: Sequence[AnyRow]
-    judgements: Sequence[AnyRow]
-    exchanges: Sequence[AnyRow]
+    job: Row
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(*(getattr(self.job, column.key) for column in PROBLEM_COLUMNS))
+
+    @property
+    def tally(self) -> dict[str, float]:
+        """The votes for each answer, the most first. Older rows may lack their groups."""
+        spellings: dict[int | str, str] = {}
+        return count_votes(
+            (spellings.setdefault(row.answer if group is None else group, row.answer), weight)
+            for row in self.traces
+            for group, weight in [(row.answer_group, row.vote_weight)]
+            if weight is not None and row.answer is not None
+        )
+
+    @property
+    def rows(self) -> list[dict[str, object]]:
+        """Its steps with their perplexities, and then its traces, exchanges and other events."""
+        steps = {row.candidate_id: row._asdict() for row in self.candidates}
+        for model in self.scorers:
+            for number, step in steps.items():
+                found = self.perplexities.get((number, model))
+                step[f"perplexity:{model}"] = found and found.perplexity
+        others = (*self.traces, *self.exchanges, *self.events)
+        return [*steps.values(), *(row._asdict() for row in others)]
 
     @property
     def scorers(self) -> list[str]:
         scoring = {model for _, model in self.perplexities}
         return [model for model in self.run.generators if model in scoring]
-
-
-def authors_of(candidate: AnyRow, models: Sequence[str]) -> list[str]:
-    """A model's name may itself have a comma in it."""
-    return [model for model in models if f",{model}," in f",{candidate.authors},"]
 
 
 def load_record(connection: Connection, run_name: str, problem_id: str) -> ProblemRecord:
@@ -57,11 +70,11 @@ def load_records(connection: Connection, run_id: int) -> Iterator[ProblemRecord]
         yield _record(connection, run, job)
 
 
-def _record(connection: Connection, run: RunRecord, job: AnyRow) -> ProblemRecord:
+def _record(connection: Connection, run: RunRecord, job: Row) -> ProblemRecord:
     # First, since a trail commits with its result: a problem that ends just now is read as open.
     result = connection.execute(select(Result).where(Result.job_id == job.id)).one_or_none()
 
-    def rows(view: str, order: str, columns: str = "*") -> Sequence[AnyRow]:
+    def rows(view: str, order: str, columns: str = "*") -> Sequence[Row]:
         query = text(f"SELECT {columns} FROM {view} {_OF_PROBLEM} ORDER BY {order}")
         return connection.execute(query, {"run": run.name, "problem": job.problem_id}).all()
 
@@ -77,4 +90,5 @@ def _record(connection: Connection, run: RunRecord, job: AnyRow) -> ProblemRecor
         traces=rows("v_traces", "trace_index"),
         judgements=rows("v_judgements", "trace_index, other_index"),
         exchanges=rows("v_exchanges", "number"),
+        events=rows("v_events", "number"),
     )

@@ -1,10 +1,13 @@
 """Writes a job's result and trail, together or not at all."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
+from typing import Any, get_args
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, insert
 
 from cobeam.reasoning import trail
@@ -15,6 +18,7 @@ from cobeam.storage.journal import drop_entries
 from cobeam.storage.traces import judgement_row, trace_rows
 
 _Row = tuple[type[tables.Base], dict[str, object]]
+_TABLED_EVENTS = frozenset(get_args(trail.TabledEvent))
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,11 @@ def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
     kept_until = {n: e.number for e in events if isinstance(e, trail.Round) for n in e.beam}
     chosen = {n for e in events if isinstance(e, trail.Choice) for n in e.path}
     visited = {e.number: e for e in events if isinstance(e, trail.Visits)}
-    exchanges = count()
+    traces, exchanges, others = trace_rows(events), count(), count()
     for event in events:
+        is_stray = isinstance(event, trail.TraceEvent) and event.index not in traces
+        if is_stray or type(event) not in _TABLED_EVENTS:
+            yield tables.Event, _event_row(event, next(others))
         match event:
             case trail.Candidate(number=number):
                 fate = {
@@ -61,10 +68,19 @@ def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
                 yield tables.Exchange, {"number": next(exchanges), **asdict(event)}
             case trail.Round():
                 yield from _quota_rows(event)
-            case trail.Judgement():
+            case trail.Judgement() if not is_stray:
                 yield tables.Judgement, judgement_row(event)
-    for row in trace_rows(events):
+    for row in traces.values():
         yield tables.Trace, row
+
+
+def _event_row(event: trail.Event, number: int) -> dict[str, object]:
+    def plain(value: Any) -> object:
+        return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+    fields = to_jsonable_python(event, bytes_mode="hex", inf_nan_mode="strings", fallback=plain)
+    data = json.dumps(fields if isinstance(fields, dict) else {"value": fields}, ensure_ascii=False)
+    return {"number": number, "kind": type(event).__name__, "data": data}
 
 
 def _candidate_rows(step: trail.Candidate, fate: Mapping[str, object]) -> Iterator[_Row]:

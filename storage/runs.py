@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from importlib.metadata import version
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -15,8 +16,9 @@ from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.chat_marks import ThinkingMarks
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.methods import Method, method_or_stand_in
 from cobeam.reasoning.prompts import Prompt
-from cobeam.reasoning.settings import Role
+from cobeam.reasoning.settings import Role, Settings
 from cobeam.storage.tables import Job, KindTemplate, Placement, Run, RunModel, State
 
 PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
@@ -106,6 +108,15 @@ class RunRecord:
             self.settings.get("chat", False),
         )
         return Prompt(template, chat, ThinkingMarks(*marks) if marks else None)
+
+    @cached_property
+    def declared(self) -> Method:
+        """What its method declares; nothing, where that is not installed."""
+        return method_or_stand_in(self.method)
+
+    @cached_property
+    def typed_settings(self) -> Settings:
+        return self.declared.stored_settings(self.settings)
 
     @property
     def generators(self) -> list[str]:

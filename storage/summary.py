@@ -30,12 +30,13 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
     cost = _total_cost(connection, run_id)
     tally = connection.execute(counts).one()
     low, high = wilson_interval(tally.correct, tally.graded) if tally.graded else (None, None)
+    later = [counts for number, counts in lock_in(connection, run_id).items() if number > 1]
     return {
         "run": run.name,
         "method": run.method,
         "dataset": run.dataset,
         "models": _writers(run),
-        "judge": run.settings.get("judge"),
+        "judge": run.typed_settings.report_labels.get("judge"),
         "upper_bound": run.upper_bound,
         "replayed": run.source_id is not None,
         "problems": progress.total,
@@ -50,7 +51,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         **cost,
         **savings(run, cost),
         **cluster_figures(connection, run_id),
-        "lock_in": _lock_in(connection, run_id),
+        "lock_in": sum(locked for locked, _ in later) / sum(n for _, n in later) if later else None,
     }
 
 
@@ -129,18 +130,18 @@ def _total_cost(connection: Connection, run_id: int) -> dict[str, float]:
     }
 
 
-def _lock_in(connection: Connection, run_id: int) -> float | None:
-    """The share of rounds after the first in which a single model had every slot."""
+def lock_in(connection: Connection, run_id: int) -> dict[int, tuple[int, int]]:
+    """Count, by round, the problems in which one of several models had every slot, and all."""
     rounds = (
-        select(_count(Quota.quota > 0).label("generators"))
+        select(Quota.round, _count(Quota.quota > 0).label("generators"))
         .join_from(Quota, Job)
-        .where(Job.run_id == run_id, Quota.round > 1)
+        .where(Job.run_id == run_id)
         .group_by(Quota.job_id, Quota.round)
         .having(func.count() > 1)
         .subquery()
     )
-    locked, total = connection.execute(select(_count(rounds.c.generators == 1), func.count())).one()
-    return locked / total if total else None
+    counts = select(rounds.c.round, _count(rounds.c.generators == 1), func.count())
+    return {n: (some, of) for n, some, of in connection.execute(counts.group_by(rounds.c.round))}
 
 
 def _of_run(run_id: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:

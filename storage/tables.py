@@ -313,6 +313,17 @@ class Exchange(Base):
     reply: Mapped[str]
 
 
+class Event(Base):
+    """A trail event that has no table of its own."""
+
+    __tablename__ = "events"
+
+    job_id: Mapped[JobKey]
+    number: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    data: Mapped[str]  # Its fields, in JSON.
+
+
 class Now(FunctionElement[float]):
     """Seconds since 1970."""
 

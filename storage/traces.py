@@ -2,13 +2,12 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sqlalchemy import Connection, func, insert, select
 
 from cobeam.reasoning import trail
-from cobeam.storage.records import AnyRow
 from cobeam.storage.tables import Job, Trace
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)
@@ -22,38 +21,33 @@ class TraceCounts:
     mean_length: float
     stopped: int
     without_confidences: int
-    traces: int
 
 
-def trace_rows(events: Sequence[trail.Event]) -> list[dict[str, object]]:
-    """A row for each trace, with all that the other events say about it."""
+def trace_rows(events: Sequence[trail.Event]) -> dict[int, dict[str, object]]:
+    """Make a row for each trace, by its index, with all that the other events say about it."""
     rows = {event.index: _row(event) for event in events if isinstance(event, trail.Trace)}
+    # Groups of final answers cover the voters too, and are numbered otherwise.
+    grouped = any(isinstance(event, trail.FinalAnswer) for event in events)
     for event in events:
+        if not isinstance(event, trail.TraceEvent) or not (row := rows.get(event.index)):
+            continue
         match event:
-            case trail.FinalAnswer(index, answer, group):
-                rows[index].update(final_answer=answer, answer_group=group, final_known=True)
-            case trail.Probe(index, text, answer):
-                rows[index].update(probe_text=text, probe_answer=answer)
-            case trail.Vote(index, weight):
-                rows[index].update(vote_weight=weight)
-            case trail.Score(index, score):
-                rows[index].update(score=score)
-            case trail.Mark(index, correct):
-                rows[index].update(correct=correct)
-            case trail.Assignment(index=index, signature=signature):
+            case trail.FinalAnswer(answer=answer, group=group):
+                row.update(final_answer=answer, answer_group=group, final_known=True)
+            case trail.Probe(text=text, answer=answer):
+                row.update(probe_text=text, probe_answer=answer)
+            case trail.Vote(weight=weight, group=group):
+                row.update({} if grouped else {"answer_group": group}, vote_weight=weight)
+            case trail.Score(score=score):
+                row.update(score=score)
+            case trail.Mark(correct=correct):
+                row.update(correct=correct)
+            case trail.Assignment(paused=paused, paused_text=text):
                 # A pause can fall inside a character, or inside text that the end cuts off.
-                is_prefix = str(rows[index]["text"]).startswith(event.paused_text)
-                rows[index].update(
-                    paused=event.paused,
-                    paused_characters=len(event.paused_text),
-                    paused_text=None if is_prefix else event.paused_text,
-                    signature=None if signature is None else f"{signature:016x}",
-                    candidate_clusters=",".join(map(str, event.candidates)),
-                    fell_back=event.fell_back,
-                    cluster=event.cluster,
-                    at_cap=event.at_cap,
-                )
-    return list(rows.values())
+                kept = None if str(row["text"]).startswith(text) else text
+                row.update(event.columns, paused=paused, paused_characters=len(text))
+                row["paused_text"] = kept
+    return rows
 
 
 def judgement_row(verdict: trail.Judgement) -> dict[str, object]:
@@ -84,21 +78,13 @@ def add_imported(
 def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[trail.Trace]:
     query = select(Trace).join(Job).where(Job.run_id == run_id, Job.problem_id == problem_id)
     return [
-        trace_in(
-            row,
-            array("f", np.frombuffer(row.confidences or b"", "<f4")),
-            array("i", np.frombuffer(row.token_ids or b"", "<i4").tolist()),
+        replace(
+            trail.Trace.of_row(row),
+            confidences=array("f", np.frombuffer(row.confidences or b"", "<f4")),
+            token_ids=array("i", np.frombuffer(row.token_ids or b"", "<i4").tolist()),
         )
         for row in connection.execute(query.order_by(Trace.trace_index))
     ]
-
-
-def trace_in(
-    row: AnyRow, confidences: Sequence[float] = (), token_ids: Sequence[int] = ()
-) -> trail.Trace:
-    """Read a row of the table of traces, or of its view."""
-    about = row.trace_index, row.model, row.text, row.tokens, row.finished, row.answer, row.stopped
-    return trail.Trace(*about, confidences, token_ids)
 
 
 def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
@@ -108,7 +94,6 @@ def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
         func.avg(Trace.tokens),
         func.count().filter(Trace.stopped),
         func.count().filter(Trace.confidences.is_(None), Trace.tokens > 0),
-        func.count(),
     )
     last, mean, *counts = connection.execute(query.join(Job).where(Job.run_id == run_id)).one()
     return None if last is None else TraceCounts(last + 1, float(mean), *counts)

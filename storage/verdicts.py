@@ -1,21 +1,11 @@
-"""Reads what a run's grades rest on, and replaces them, keeping what its results said before."""
+"""Replaces a run's answers and grades, and keeps what its results said before."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, literal, select, update
 
-from cobeam.storage.records import AnyRow
-from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
-from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, State, Trace
-
-
-@dataclass(frozen=True)
-class StoredProblem:
-    job_id: int
-    problem: Problem
-    result: AnyRow | None  # An imported problem has none.
-    traces: Sequence[AnyRow]
+from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, Trace
 
 
 @dataclass(frozen=True)
@@ -25,17 +15,6 @@ class Changes:
     job_id: int
     result: Mapping[str, object]
     traces: Mapping[int, Mapping[str, object]]
-
-
-def stored_problems(connection: Connection, run_id: int) -> Iterator[StoredProblem]:
-    """Read the problems that are done one at a time, so that a run need not fit in memory."""
-    done = select(Job.id).where(Job.run_id == run_id, Job.state == State.DONE).order_by(Job.id)
-    columns = [column for column in Trace.__table__.columns if column.name != "confidences"]
-    for job_id in connection.scalars(done).all():
-        problem = connection.execute(select(*PROBLEM_COLUMNS).where(Job.id == job_id)).one()
-        result = connection.execute(select(Result).where(Result.job_id == job_id)).one_or_none()
-        traces = select(*columns).where(Trace.job_id == job_id).order_by(Trace.trace_index)
-        yield StoredProblem(job_id, Problem(*problem), result, connection.execute(traces).all())
 
 
 def regraded_jobs(connection: Connection, run_id: int) -> set[int]:

@@ -18,6 +18,7 @@ ORDERS = {
     "traces": ("trace_index",),
     "judgements": ("trace_index", "other_index"),
     "exchanges": ("number",),
+    "events": ("number",),
 }
 
 _IN_THE_DATASETS_ORDER = """

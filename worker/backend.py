@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.models import Completion, Sampling
+from cobeam.reasoning.models import Completion, Ending, Sampling
 
 CHUNK_TOKENS = 256  # A long sample is reported this often, so a crash loses no more of it.
 
@@ -18,6 +18,26 @@ class SampleCallbacks:
     out_of_time: Callable[[], bool]
     # Given a sample's place and its text, which holds a stop string: whether that one counts.
     has_stopped: Callable[[int, str], bool] = lambda _place, _text: True
+
+    def ending(
+        self,
+        place: int,
+        sampling: Sampling,
+        tokens: int,
+        text: str,
+        *,
+        halted: bool,
+        own: Ending | None = None,
+    ) -> Ending | None:
+        """Decide why a sample of so many tokens ends, if it does. `own` is a server's reason.
+
+        The text is looked at only for a stop string, so it may be left out where it has none.
+        """
+        if any(stop in text for stop in sampling.stop) and self.has_stopped(place, text):
+            return "stop"
+        if own is None and (tokens >= sampling.max_tokens or self.out_of_time()):
+            return "length"
+        return own or ("halt" if halted else None)
 
 
 class AsyncTokenizer(Protocol):

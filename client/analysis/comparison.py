@@ -12,7 +12,6 @@ from sqlalchemy import Connection
 
 from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.methods import stops_early
 from cobeam.storage.outcomes import Graded, graded_by_content, trace_marks
 from cobeam.storage.runs import find_run, load_run
 
@@ -25,13 +24,13 @@ class ComparedRun:
         self.name, self.run_id = name, find_run(connection, name)
         self.run = load_run(connection, self.run_id)
         self.graded = graded_by_content(connection, self.run_id)
-        self._connection = connection
+        self.connection = connection
 
     @cached_property
     def curves(self) -> dict[str, dict[int, float]]:
         """pass@k and majority@k over all its problems, if its traces are a fair sample."""
-        fair = "traces" in self.run.settings and not stops_early(self.run.method)
-        problems = list(trace_marks(self._connection, self.run_id).values()) if fair else []
+        fair = self.run.declared.fair_sample
+        problems = list(trace_marks(self.connection, self.run_id).values()) if fair else []
         if (most := min(map(len, problems), default=0)) < 2:
             return {}
         sizes, random = sorted({*(2**n for n in range(most.bit_length())), most}), Random(0)

@@ -1,5 +1,6 @@
 """`cobeam show`."""
 
+import json
 from collections.abc import Iterator
 
 import click
@@ -33,19 +34,7 @@ def show(run: str, problem: str, everything: bool, form: str) -> None:
         for part in _draw(record, everything):
             screen.print(part)
     else:
-        print_records(_records(record), form)
-
-
-def _records(record: ProblemRecord) -> list[dict[str, object]]:
-    steps = [
-        row._asdict()
-        | {
-            f"perplexity:{model}": record.perplexities[row.candidate_id, model].perplexity
-            for model in record.scorers
-        }
-        for row in record.candidates
-    ]
-    return steps + [row._asdict() for row in (*record.traces, *record.exchanges)]
+        print_records(record.rows, form)
 
 
 def _draw(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
@@ -60,6 +49,12 @@ def _draw(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
         yield from draw_traces(record, everything)
     if not record.candidates:
         yield from draw_exchanges(record.exchanges, everything)
+    for event in record.events:
+        fields = json.loads(event.data).items()
+        shown = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in fields)
+        yield Text.assemble((printable(event.kind), "bold"), " ", printable(shown))
+    if record.events:
+        yield Text()
     if result is None:
         yield Text(printable(f"{job.state}: {job.error}" if job.error else job.state))
         return

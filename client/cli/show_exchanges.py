@@ -7,10 +7,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from cobeam.cli.terminal import printable
-from cobeam.storage.records import AnyRow
+from cobeam.reasoning.audit import Row
 
 
-def draw_exchanges(exchanges: Sequence[AnyRow], everything: bool) -> Iterator[RenderableType]:
+def draw_exchanges(exchanges: Sequence[Row], everything: bool) -> Iterator[RenderableType]:
     for exchange in exchanges:
         heading = f"Round {exchange.round}, {exchange.role}: {exchange.model}"
         yield Text(printable(heading), "bold")

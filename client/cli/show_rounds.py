@@ -9,7 +9,8 @@ from rich.text import Text
 
 from cobeam.cli.show_exchanges import draw_exchanges
 from cobeam.cli.terminal import printable
-from cobeam.storage.records import AnyRow, ProblemRecord, authors_of
+from cobeam.reasoning.audit import Row, authors_of
+from cobeam.storage.records import ProblemRecord
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "red")
 _DROPPED_SHOWN = 2
@@ -56,7 +57,7 @@ def _letter(place: int) -> str:
     return chr(ord("A") + place) if place < 26 else f"M{place + 1}"
 
 
-def _heading(number: int, quotas: Sequence[AnyRow], distinct: int, tags: dict[str, Text]) -> Text:
+def _heading(number: int, quotas: Sequence[Row], distinct: int, tags: dict[str, Text]) -> Text:
     if not quotas:
         return Text.assemble((f"Round {number}", "bold"), f"   {distinct} distinct")
     given = {quota.model: quota.quota for quota in quotas}
@@ -66,7 +67,7 @@ def _heading(number: int, quotas: Sequence[AnyRow], distinct: int, tags: dict[st
 
 
 def _table(
-    record: ProblemRecord, steps: Sequence[AnyRow], labels: dict[int, str], tags: dict[str, Text]
+    record: ProblemRecord, steps: Sequence[Row], labels: dict[int, str], tags: dict[str, Text]
 ) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
     scorers, visited = record.scorers, steps[0].visits is not None

@@ -8,8 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from cobeam.cli.terminal import printable
-from cobeam.reasoning.methods.auto.flaws import find_flaws
-from cobeam.storage.records import AnyRow, ProblemRecord
+from cobeam.reasoning.audit import Row
+from cobeam.reasoning.trail import Trace
+from cobeam.storage.records import ProblemRecord
 
 _ENDING_CHARACTERS = 70
 
@@ -30,21 +31,22 @@ def draw_traces(record: ProblemRecord, everything: bool) -> Iterator[RenderableT
             yield Text.assemble((f"Cluster {number} ", "bold"), bar, f" {len(members)}")
         yield _table(record, members, verdicts, everything)
         yield Text()
-    if record.result and not record.exchanges:
-        yield Text(printable(f"Votes: {_tally(record.traces) or 'none'}\n"))
+    if any(trace.vote_weight is not None for trace in record.traces):
+        votes = ", ".join(f"{weight:.4g} for {answer}" for answer, weight in record.tally.items())
+        yield Text(printable(f"Votes: {votes or 'none'}\n"))
 
 
 def _table(
     record: ProblemRecord,
-    traces: Sequence[AnyRow],
-    verdicts: dict[int, list[AnyRow]],
+    traces: Sequence[Row],
+    verdicts: dict[int, list[Row]],
     everything: bool,
 ) -> Table:
     probed = any(trace.probe_text for trace in record.traces)
     judged = bool(record.judgements) and not probed
     scored = any(trace.score is not None for trace in record.traces)
     mixed = len({trace.model for trace in record.traces}) > 1 and len(record.run.generators) > 1
-    weighed = record.run.method == "auto"
+    weighed = any(trace.vote_weight not in (None, 1) for trace in record.traces)
     table = Table(box=None, pad_edge=False, header_style="dim")
     headers = [
         "trace",
@@ -77,18 +79,21 @@ def _table(
     return table
 
 
-def _answer(trace: AnyRow) -> str:
+def _answer(trace: Row) -> str:
     if trace.stopped:  # In replay it is known what the trace would have said.
         return f"({trace.final_answer})" if trace.final_answer else ""
     return str(trace.answer or "none")
 
 
-def _weight(record: ProblemRecord, trace: AnyRow) -> str:
-    flaws = find_flaws(record.job, trace.text, trace.answer, chat=record.run.settings["chat"])
-    return ", ".join([f"{trace.vote_weight:.2f}", *flaws])
+def _weight(record: ProblemRecord, trace: Row) -> str:
+    if trace.vote_weight is None:
+        return ""
+    explain, settings = record.run.declared.explain_weight, record.run.typed_settings
+    reasons = explain(record.problem, settings, Trace.of_row(trace)) if explain else ()
+    return ", ".join([f"{trace.vote_weight:.2f}", *reasons])
 
 
-def _verdicts(trace: AnyRow, verdicts: Sequence[AnyRow], everything: bool) -> str:
+def _verdicts(trace: Row, verdicts: Sequence[Row], everything: bool) -> str:
     parts = [f"{sum(v.same for v in verdicts)} of {len(verdicts)} same"] if verdicts else []
     flags = {
         "fell back": trace.fell_back,
@@ -98,16 +103,6 @@ def _verdicts(trace: AnyRow, verdicts: Sequence[AnyRow], everything: bool) -> st
     parts += [flag for flag, raised in flags.items() if raised]
     parts += [f"#{v.other_index} {v.probability:.2f}" for v in verdicts if everything]
     return ", ".join(parts)
-
-
-def _tally(traces: Sequence[AnyRow]) -> str:
-    support: dict[str, float] = defaultdict(float)
-    spelling: dict[int | None, str] = {}
-    for trace in traces:
-        if trace.vote_weight is not None and trace.answer is not None:
-            support[spelling.setdefault(trace.answer_group, trace.answer)] += trace.vote_weight
-    ranked = sorted(support.items(), key=lambda entry: -entry[1])
-    return ", ".join(f"{weight:.4g} for {answer}" for answer, weight in ranked)
 
 
 def _ending(text: str) -> str:

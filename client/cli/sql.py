@@ -14,7 +14,7 @@ def sql(query: str, form: str) -> None:
     """Run one read-only query.
 
     The views are v_runs, v_models, v_jobs, v_results, v_candidates, v_perplexities, v_quotas,
-    v_traces, v_judgements, v_exchanges and v_earlier_verdicts.
+    v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
     """
     from cobeam.storage.user_sql import read_only_query
 

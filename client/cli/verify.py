@@ -14,7 +14,7 @@ from cobeam.cli.terminal import note, printable
 def verify(run: str, form: str) -> None:
     """Work a run's scores, beams, quotas, clusters, votes and grades out again from its rows."""
     from cobeam.analysis.verification import verify_run
-    from cobeam.analysis.verification.audit import Disagreement
+    from cobeam.reasoning.audit import Disagreement
 
     try:
         with open_database().read() as connection:

@@ -42,7 +42,7 @@ def render_report(connection: Connection, names: Sequence[str]) -> Iterator[str]
         curves={side.name: side.curves for side in sides if side.curves},
         comparisons=compare(pairs),
         scatter=scatter(summaries),
-        shares=[tally for tally in shares if len(tally.models) > 1 and tally.rounds],
+        shares=[tally for tally in shares if tally.lock_in],
         models=models,
         data={"runs": names, "models": models, "problems": problems},
         trails=trails,

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from cobeam.reasoning.audit import Row, authors_of
 from cobeam.report.mathematics import with_mathematics
-from cobeam.storage.records import AnyRow, ProblemRecord, authors_of
+from cobeam.storage.records import ProblemRecord
 
 
 def describe_problem(record: ProblemRecord) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
     for row in record.judgements:
         verdicts[row.trace_index].append([row.other_index, row.probability, bool(row.same)])
 
-    def step(row: AnyRow) -> dict[str, Any]:
+    def step(row: Row) -> dict[str, Any]:
         return _pick(row, "round", "kept", "chosen", "finished", "repetition", "visits") | {
             "id": row.candidate_id,
             "parent": row.parent_id,
@@ -44,7 +45,7 @@ def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
             ],
         }
 
-    def trace(row: AnyRow) -> dict[str, Any]:
+    def trace(row: Row) -> dict[str, Any]:
         columns = ("model", "tokens", "finished", "stopped", "answer", "final_answer", "correct")
         columns_of_pruning = ("cluster", "fell_back", "probe_answer", "vote_weight", "score")
         return _pick(row, "trace_index", *columns, *columns_of_pruning) | {
@@ -62,6 +63,8 @@ def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
         "steps": list(map(step, record.candidates)),
         "quotas": [[row.round, models.index(row.model), row.quota] for row in record.quotas],
         "traces": list(map(trace, record.traces)),
+        "votes": list(record.tally.items()),
+        "events": [[row.kind, row.data] for row in record.events],
         "exchanges": [
             _pick(e, "round", "role", "model", "request", "reply") for e in record.exchanges
         ],
@@ -70,5 +73,5 @@ def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
     return base64.b64encode(packed).decode()
 
 
-def _pick(row: AnyRow, *columns: str) -> dict[str, Any]:
+def _pick(row: Row, *columns: str) -> dict[str, Any]:
     return {column: getattr(row, column) for column in columns}

@@ -123,10 +123,12 @@ function drawTrace(trace, unit) {
   ]);
 }
 
-function drawTraces({ traces, unit }) {
+function drawTraces({ traces, unit, votes }) {
   const clusters = [...groupBy(traces, (trace) => trace.cluster)].sort((a, b) => b[1].length - a[1].length);
   return [
     make("h3", "", traces[0].cluster === null ? "Traces" : "Clusters, the largest first"),
+    votes.length &&
+      make("p", "", `Votes: ${votes.map(([answer, sum]) => `${+sum.toPrecision(4)} for ${answer}`).join(", ")}`),
     ...clusters.map(([number, members]) => {
       const heading = number !== null && make("div", "meter", `Cluster ${number}: ${members.length} of ${traces.length}`);
       if (heading) heading.style.setProperty("--share", `${(100 * members.length) / traces.length}%`);
@@ -155,6 +157,8 @@ async function openProblem(number) {
     trail.steps.length ? drawTree(trail) : [],
     trail.traces.length > 1 ? drawTraces(trail) : [],
     trail.steps.length ? [] : trail.exchanges.map(drawExchange),
+    trail.events.length && make("h3", "", "Other events"),
+    trail.events.map(([kind, data]) => make("p", "event", make("b", "", `${kind} `), data)),
     trail.output === null ? [] : [make("h3", "", "Output"), text(trail.output, "output")]));
   byId("problems").scrollIntoView();
 }

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from cobeam.analysis.comparison import ComparedRun
-from cobeam.storage.records import ProblemRecord, authors_of
+from cobeam.reasoning.audit import authors_of
+from cobeam.storage.records import ProblemRecord
+from cobeam.storage.summary import lock_in
 
 STAGES = ("first", "middle", "last")
 
 
 @dataclass
 class RoundShares:
-    problems: int = 0
-    locked: int = 0  # Problems in which one model had every slot.
     quota: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     kept: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -24,12 +24,13 @@ class Shares:
 
     def __init__(self, side: ComparedRun, others: Sequence[ComparedRun]) -> None:
         self.name, self.models = side.name, side.run.generators
-        self.fixed = side.run.settings.get("fixed_quotas", False)
+        self.quota_rule = side.run.typed_settings.report_labels.get("quotas", "")
+        self.lock_in = lock_in(side.connection, side.run_id)
         self.rounds: dict[int, RoundShares] = defaultdict(RoundShares)
         self._from_capable: dict[str, list[float]] = defaultdict(list)
         # A model is capable of a problem if its greedy run, among the others, got it right.
         self._capable: dict[str, set[str]] = {}
-        greedy = [other for other in others if other.run.method == "greedy"]
+        greedy = [other for other in others if other.run.declared.rates_model]
         for key, graded in side.graded.items():
             right = {g.run.generators[0]: g.graded[key].correct for g in greedy if key in g.graded}
             if right.keys() >= set(self.models):
@@ -45,14 +46,8 @@ class Shares:
         return {stage: fmean(self._from_capable[stage]) for stage in STAGES}
 
     def add(self, record: ProblemRecord) -> None:
-        for number in {row.round for row in record.quotas}:
-            quotas = {row.model: row.quota for row in record.quotas if row.round == number}
-            shares = self.rounds[number]
-            shares.problems += 1
-            shares.locked += max(quotas.values()) == sum(quotas.values())
-            for model, quota in quotas.items():
-                shares.quota[model] += quota
-
+        for row in record.quotas:
+            self.rounds[row.round].quota[row.model] += row.quota
         kept = defaultdict(list)
         for step in record.candidates if record.quotas else ():
             if step.kept:

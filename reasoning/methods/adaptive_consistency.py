@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -35,3 +36,12 @@ def lead_probability(leader: float, runner_up: float) -> float:
     from scipy.special import betaincc  # Slow to import, and every command lists the methods.
 
     return float(betaincc(leader + 1, runner_up + 1, 0.5))
+
+
+METHOD = Method(
+    "adaptive-consistency",
+    "Sample until one answer is very likely to stay ahead",
+    AdaptiveSettings,
+    solve,
+    replays=True,
+)

@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.search.beam import BeamSettings, beam_search
+from cobeam.reasoning.search.verification import (
+    check_beam,
+    check_perplexities,
+)
 from cobeam.reasoning.search.verifiers import by_consensus
 from cobeam.reasoning.task import Outcome, Task
 
@@ -13,4 +18,13 @@ class SoloSettings(BeamSettings):
 
 
 async def solve(task: Task, settings: SoloSettings) -> Outcome:
-    return await beam_search(task, settings, [task.models[0].name], by_consensus(task, task.models))
+    return await beam_search(task, settings, by_consensus(task, task.models))
+
+
+METHOD = Method(
+    "beam",
+    "Beam search over steps, by one model's own perplexity",
+    SoloSettings,
+    solve,
+    verify=(check_perplexities, check_beam),
+)

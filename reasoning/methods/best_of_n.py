@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.rewards import RewardSettings
-from cobeam.reasoning.settings import VotingSettings
+from cobeam.reasoning.settings import NO_WRITER, VotingSettings
 from cobeam.reasoning.steps import split_steps
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -21,6 +23,10 @@ class BestOfNSettings(RewardSettings, VotingSettings):
     @property
     def asks_writer(self) -> bool:
         return not self.reward_model
+
+    def check_source(self, *, replay: bool, has_writer: bool) -> None:
+        if self.asks_writer and not has_writer:
+            raise InputError(f"this method {NO_WRITER}, or set reward_model")
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
         return models if self.asks_writer else ()
@@ -48,3 +54,13 @@ async def score(
         return [settings.combine(rewards) if rewards else None for rewards in rated]
     found = await task.models[0].score(task.prompt_text, [trace.text for trace in traces])
     return [-likelihood.perplexity if likelihood else None for likelihood in found]
+
+
+METHOD = Method(
+    "best-of-n",
+    "The sampled trace with the lowest perplexity, or the highest reward",
+    BestOfNSettings,
+    solve,
+    replays=True,
+    fair_sample=True,
+)

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.search.beam import QuotaSettings, beam_search
+from cobeam.reasoning.search.verification import (
+    check_beam,
+    check_perplexities,
+)
 from cobeam.reasoning.search.verifiers import by_consensus
+from cobeam.reasoning.settings import ModelName
 from cobeam.reasoning.task import Outcome, Task
 
 
 class CbsSettings(QuotaSettings):
-    generators: str = Field("all", description="The models that propose, separated by commas")
-    scorers: str = Field("all", description="The models that score, separated by commas")
+    generators: ModelName = Field("all", description="The models that propose, separated by commas")
+    scorers: ModelName = Field("all", description="The models that score, separated by commas")
 
     def generators_among(self, models: Sequence[str]) -> Sequence[str]:
         return _pick(self.generators, models, "generator")
@@ -28,8 +34,7 @@ class CbsSettings(QuotaSettings):
 async def solve(task: Task, settings: CbsSettings) -> Outcome:
     models = {model.name: model for model in task.models}
     scorers = [models[name] for name in settings.scorers_among(list(models))]
-    generators = settings.generators_among(list(models))
-    return await beam_search(task, settings, generators, by_consensus(task, scorers))
+    return await beam_search(task, settings, by_consensus(task, scorers))
 
 
 def _pick(listed: str, models: Sequence[str], role: str) -> list[str]:
@@ -38,3 +43,13 @@ def _pick(listed: str, models: Sequence[str], role: str) -> list[str]:
         if name not in models:
             raise unknown(role, name, models)
     return [model for model in models if model in names]
+
+
+METHOD = Method(
+    "cbs",
+    "Collaborative Beam Search: models propose steps, their mean perplexity picks",
+    CbsSettings,
+    solve,
+    ensemble=True,
+    verify=(check_perplexities, check_beam),
+)

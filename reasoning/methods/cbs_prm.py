@@ -1,7 +1,12 @@
 """Collaborative Beam Search with a process reward model in place of the consensus."""
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.rewards import RewardSettings
 from cobeam.reasoning.search.beam import QuotaSettings, beam_search
+from cobeam.reasoning.search.verification import (
+    check_beam,
+    check_rewards,
+)
 from cobeam.reasoning.search.verifiers import by_reward
 from cobeam.reasoning.task import Outcome, Task
 
@@ -11,5 +16,14 @@ class CbsPrmSettings(RewardSettings, QuotaSettings):
 
 
 async def solve(task: Task, settings: CbsPrmSettings) -> Outcome:
-    generators = [model.name for model in task.models]
-    return await beam_search(task, settings, generators, by_reward(task, settings))
+    return await beam_search(task, settings, by_reward(task, settings))
+
+
+METHOD = Method(
+    "cbs-prm",
+    "Collaborative Beam Search, with a process reward model to pick",
+    CbsPrmSettings,
+    solve,
+    ensemble=True,
+    verify=(check_rewards, check_beam),
+)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from cobeam.reasoning.halts import ConfidenceFloor
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings, following
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -50,3 +51,13 @@ def trace_score(confidences: Sequence[float], window: int) -> float:
     window = min(window, len(confidences))
     sums = np.concatenate([[0], np.cumsum(confidences, dtype=np.float64)])
     return float((sums[window:] - sums[:-window]).min() / window)
+
+
+METHOD = Method(
+    "deepconf",
+    "Stop traces that lose confidence, and weigh the votes of the rest",
+    DeepConfSettings,
+    solve,
+    needs_confidences=True,
+    replays=True,
+)

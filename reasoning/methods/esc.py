@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.settings import VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -19,3 +20,6 @@ async def solve(task: Task, settings: EscSettings) -> Outcome:
             if await tally(window, task.equivalent) == [settings.window]:
                 return await vote(task, window)
         return await vote(task, list(source.drawn.values()))
+
+
+METHOD = Method("esc", "Sample in windows until one is unanimous", EscSettings, solve, replays=True)

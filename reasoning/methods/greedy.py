@@ -1,5 +1,6 @@
 """One trace that always takes the most probable token."""
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.settings import TraceSettings
 from cobeam.reasoning.task import Outcome, Task
@@ -9,4 +10,14 @@ from cobeam.reasoning.traces.live import LiveTraces
 async def solve(task: Task, settings: TraceSettings) -> Outcome:
     (trace,) = await LiveTraces(task, 1, Sampling(settings.max_tokens)).draw([0])
     task.trail.append(trace)
-    return Outcome(trace.text, trace.answer, truncated=not trace.finished)
+    return Outcome.of(trace)
+
+
+METHOD = Method(
+    "greedy",
+    "One trace of the most probable tokens",
+    TraceSettings,
+    solve,
+    fair_sample=True,
+    rates_model=True,
+)

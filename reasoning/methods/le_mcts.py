@@ -8,9 +8,14 @@ from random import Random
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.rewards import RewardSettings
 from cobeam.reasoning.search.paths import Path, Tree, select
 from cobeam.reasoning.search.proposing import propose
+from cobeam.reasoning.search.verification import (
+    check_chosen_path,
+    check_rewards,
+)
 from cobeam.reasoning.search.verifiers import by_reward
 from cobeam.reasoning.settings import StepSettings
 from cobeam.reasoning.task import Outcome, Task
@@ -101,3 +106,13 @@ def record(task: Task, nodes: Sequence[Node], best: Path) -> None:
         if node.children or node.path is best:
             kept[step.round].append(step.number)
     task.trail.extend(Round(depth, tuple(numbers)) for depth, numbers in sorted(kept.items()))
+
+
+METHOD = Method(
+    "le-mcts",
+    "Tree search over steps from random models, by a process reward model",
+    MctsSettings,
+    solve,
+    ensemble=True,
+    verify=(check_rewards, check_chosen_path),
+)

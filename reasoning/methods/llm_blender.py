@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.settings import Role, Settings
 from cobeam.reasoning.steps import solution_stops, split_steps
@@ -47,8 +48,7 @@ async def solve(task: Task, settings: BlenderSettings) -> Outcome:
     request = fuser_input(task.question, [traces[index].text for index in best])
     fused = await fuser.fuse(request, settings.max_tokens)
     task.trail.append(Exchange(1, "fuser", fuser.name, request, fused.text))
-    truncated = fused.ending == "length"
-    return Outcome(fused.text, task.answer_in(fused.text, truncated), truncated)
+    return task.outcome(fused.text, truncated=fused.ending == "length")
 
 
 def fuser_input(question: str, answers: Sequence[str]) -> str:
@@ -62,3 +62,12 @@ def fuser_input(question: str, answers: Sequence[str]) -> str:
     )
     closing = "Summarize candidates into a better one for the given instruction:"
     return f"Instruction: </s>Input: {as_text(question)}</s>{''.join(listed)}{closing}"
+
+
+METHOD = Method(
+    "llm-blender",
+    "Rank the models' answers in pairs, and fuse the best",
+    BlenderSettings,
+    solve,
+    ensemble=True,
+)

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Model, Sampling
 from cobeam.reasoning.prompts import fill
-from cobeam.reasoning.settings import Role, SamplingSettings
+from cobeam.reasoning.settings import ModelName, Role, SamplingSettings
 from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Exchange
@@ -21,7 +22,9 @@ class MoaSettings(SamplingSettings):
 
     temperature: float = Field(0.7, ge=0, description="Sampling temperature; 0 is greedy")
     layers: int = Field(2, ge=1, le=16, description="Times that every model answers")
-    aggregator: str = Field("", description="Writes the last answer; by default the first model")
+    aggregator: ModelName = Field(
+        "", description="Writes the last answer; by default the first model"
+    )
     synthesis_prompt: str = Field(
         "synthesis", description="Stands for the question: a file with {question} and {answers}"
     )
@@ -55,4 +58,13 @@ async def solve(task: Task, settings: MoaSettings) -> Outcome:
     aggregator, layer = task.cast.aggregator or task.models[0], settings.layers + 1
     last = await answer(aggregator, layer, 0, request)
     task.trail.append(Exchange(layer, "aggregator", aggregator.name, request, last.text))
-    return Outcome(last.text, task.answer_in(last.text, not last.finished), not last.finished)
+    return task.outcome(last.text, truncated=not last.finished)
+
+
+METHOD = Method(
+    "moa",
+    "Mixture-of-Agents: models answer, read each other, and one sums up",
+    MoaSettings,
+    solve,
+    ensemble=True,
+)

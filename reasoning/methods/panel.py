@@ -7,11 +7,15 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.prompts import fill
 from cobeam.reasoning.search.paths import Path, Rating, Tree, select
 from cobeam.reasoning.search.proposing import propose
-from cobeam.reasoning.settings import Role, StepSettings
+from cobeam.reasoning.search.verification import (
+    check_chosen_path,
+)
+from cobeam.reasoning.settings import ModelName, Role, StepSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Exchange, Round
 
@@ -25,7 +29,9 @@ class PanelSettings(StepSettings):
     }
 
     candidates_per_round: int = Field(5, ge=1, le=64, description="Steps sampled each round")
-    critic: str = Field("", description="Writes the critiques and picks; by default the model")
+    critic: ModelName = Field(
+        "", description="Writes the critiques and picks; by default the model"
+    )
     max_critique_tokens: int = Field(96, ge=1, description="Limit of one critique")
     critique_prompt: str = Field(
         "panel-critique", description="A file with {question}, {solution} and {step}"
@@ -84,3 +90,12 @@ async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[
     task.trail.append(Exchange(round_number, "choice", critic.name, listing, choice))
     number = re.search(r"\d{1,9}", choice)
     return int(number[0]) - 1 if number and 1 <= int(number[0]) <= len(steps) else None
+
+
+METHOD = Method(
+    "panel",
+    "Write a critique of each candidate step, then pick one",
+    PanelSettings,
+    solve,
+    verify=(check_chosen_path,),
+)

@@ -2,6 +2,8 @@
 
 from pydantic import Field
 
+from cobeam.reasoning.audit import Audit
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -20,3 +22,19 @@ class SelfConsistencySettings(VotingSettings):
 async def solve(task: Task, settings: SelfConsistencySettings) -> Outcome:
     async with open_traces(task, settings, settings.confidence_top_k) as source:
         return await vote(task, await source.draw(range(source.count)))
+
+
+async def check_even_vote(audit: Audit, _settings: SelfConsistencySettings) -> None:
+    for row in audit.stored.traces:
+        audit.expect("v_traces", row, vote_weight=1.0)
+
+
+METHOD = Method(
+    "self-consistency",
+    "A majority vote over sampled traces",
+    SelfConsistencySettings,
+    solve,
+    replays=True,
+    fair_sample=True,
+    verify=(check_even_vote,),
+)

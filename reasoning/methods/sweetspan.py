@@ -7,9 +7,15 @@ from statistics import fmean
 
 from pydantic import Field
 
+from cobeam.reasoning.audit import Audit
 from cobeam.reasoning.halts import WholeWords
+from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Completion, Sampling
 from cobeam.reasoning.search.paths import Branching, Path, Tree, select
+from cobeam.reasoning.search.verification import (
+    check_chosen_path,
+    check_perplexities,
+)
 from cobeam.reasoning.search.verifiers import by_consensus
 from cobeam.reasoning.settings import Settings
 from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
@@ -72,3 +78,17 @@ def cut_span(sample: Completion, words: int, question_marker: str, before: str) 
     solution = cut_solution(sample, question_marker, before)
     span = re.match(rf"(?:\s*+\S++){{{words}}}(?=\s)", solution.text)
     return Passage(span[0], finished=False) if span else solution
+
+
+async def check_scores(audit: Audit, settings: SweetSpanSettings) -> None:
+    await check_perplexities(audit, settings, settings.trimmed_mean)
+
+
+METHOD = Method(
+    "sweetspan",
+    "Models propose a few words at a time, and their mean perplexity picks",
+    SweetSpanSettings,
+    solve,
+    ensemble=True,
+    verify=(check_scores, check_chosen_path),
+)

@@ -32,6 +32,16 @@ class BeamSettings(StepSettings):
             )
         return self
 
+    @property
+    def slots_per_path(self) -> int:
+        return self.candidates_per_round // self.beam_width
+
+    def generators_among(self, models: Sequence[str]) -> Sequence[str]:
+        return models
+
+    def next_quotas(self, credits: Mapping[str, int], seed: int) -> dict[str, int]:
+        return even_quotas(list(credits), self.slots_per_path)
+
     def most_tokens(self, models: int) -> int:
         return self.candidates_per_round * self.most_path_tokens
 
@@ -42,13 +52,20 @@ class QuotaSettings(BeamSettings):
     )
     fixed_quotas: bool = Field(False, description="Keep the even quotas of round 1")
 
+    @property
+    def report_labels(self) -> Mapping[str, str]:
+        return {"quotas": "fixed" if self.fixed_quotas else "earned"}
 
-async def beam_search(
-    task: Task, settings: BeamSettings, generators: Sequence[str], verify: Verifier
-) -> Outcome:
+    def next_quotas(self, credits: Mapping[str, int], seed: int) -> dict[str, int]:
+        if self.fixed_quotas:
+            return super().next_quotas(credits, seed)
+        return draw_quotas(credits, self.slots_per_path, self.quota_temperature, seed)
+
+
+async def beam_search(task: Task, settings: BeamSettings, verify: Verifier) -> Outcome:
     """Algorithm 1 of the CBS paper: propose, score, select, allocate."""
-    slots = settings.candidates_per_round // settings.beam_width
-    quotas = even_quotas(generators, slots)
+    generators = settings.generators_among([model.name for model in task.models])
+    quotas = even_quotas(generators, settings.slots_per_path)
     tree, beam = Tree(task), [Path()] * settings.beam_width
     ran_dry = False
 
@@ -73,9 +90,7 @@ async def beam_search(
             break
         for model in task.models:
             model.retain([task.prompt_text + path.text for path in beam if not path.finished])
-        if isinstance(settings, QuotaSettings) and not settings.fixed_quotas:
-            seed = task.seed("quotas", round_number)
-            quotas = draw_quotas(credits, slots, settings.quota_temperature, seed)
+        quotas = settings.next_quotas(credits, task.seed("quotas", round_number))
 
     best = next((path for path in beam if path.finished), beam[0] if beam else Path())
     return tree.conclude(best, ran_dry=ran_dry)

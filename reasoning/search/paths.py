@@ -95,8 +95,7 @@ class Tree:
     def conclude(self, best: Path, *, ran_dry: bool = False) -> Outcome:
         """Models that had room but nothing to add have ended their solution, not been cut off."""
         self._task.trail.append(Choice(tuple(step.number for step in best.steps)))
-        truncated = not (best.finished or ran_dry)
-        return Outcome(best.text, self._task.answer_in(best.text, truncated), truncated)
+        return self._task.outcome(best.text, truncated=not (best.finished or ran_dry))
 
 
 def select(paths: Sequence[Path], most: int) -> list[Path]:

@@ -32,7 +32,9 @@ async def open_traces(
     yield source
     task.trail.extend(source.drawn.values())
     await _record_final_answers(task, source)
-    task.trail.append(Cost(unpruned_tokens=source.unpruned_length()))
+    # Replayed traces count as if they were written now.
+    replayed = sum(trace.tokens for trace in source.drawn.values()) if task.recording else 0
+    task.trail.append(Cost(generated_tokens=replayed, unpruned_tokens=source.unpruned_length()))
 
 
 async def _record_final_answers(task: Task, source: TraceSource) -> None:

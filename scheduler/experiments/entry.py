@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.settings import Settings
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
@@ -13,8 +13,6 @@ from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.runs import Problem
 
 BEST = "best"
-
-_MODEL_SETTINGS = ("generators", "scorers", "aggregator", "critic")  # These can be `best` too.
 
 
 @dataclass(frozen=True)
@@ -30,17 +28,23 @@ class Entry:
     rivals: Sequence["Entry"] = ()  # The greedy runs that decide which model is best.
 
     @property
+    def method(self) -> Method:
+        return find_method(self.spec.method)
+
+    @property
     def needs(self) -> list[str]:
         return [entry.name for entry in (self.source, *self.rivals) if entry]
 
     @property
     def wants_best(self) -> bool:
-        named = (self.spec.settings.get(key) for key in _MODEL_SETTINGS)
+        named = (self.spec.settings.get(key) for key in self.method.settings.keys_naming("model"))
         return BEST in (*self.spec.models, *named)
 
     def spec_with(self, best: str) -> RunSpec:
         settings = {
-            key: best if key in _MODEL_SETTINGS and value == BEST else value
+            key: best
+            if key in self.method.settings.keys_naming("model") and value == BEST
+            else value
             for key, value in self.spec.settings.items()
         }
         models = [best if model == BEST else model for model in self.spec.models]
@@ -53,13 +57,13 @@ class Entry:
 
     def settings(self) -> Settings:
         """Without a file's answers, the kind with the widest limits is assumed."""
-        method, spec = find_method(self.spec.method), (self.source or self).stand_in
+        spec = (self.source or self).stand_in
         benchmark = BENCHMARKS.get(str(spec.dataset))
         kind = spec.layout.kind or (benchmark.kind if benchmark else "math")
         defaults = self.source.settings().model_dump() if self.source else {}
         defaults.setdefault("chat", bool(benchmark and benchmark.chat))
         sample = Dataset(str(spec.dataset), [Problem("", "", None, kind)], "", defaults)
-        return resolve_settings(method, self.stand_in.settings, sample)
+        return resolve_settings(self.method, self.stand_in.settings, sample)
 
     def most_tokens(self) -> int | None:
         settings = self.settings()

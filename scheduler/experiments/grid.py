@@ -8,7 +8,6 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.methods.prune.settings import ORACLE
 from cobeam.scheduler.datasets import check_dataset_name
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.datasets.layout import Layout
@@ -119,8 +118,8 @@ class Experiment:
     ) -> Iterator[Entry]:
         method, seeds = find_method(arm.method), arm.seeds or self._design.seeds
         shared = {k: v for k, v in base.settings.items() if k in method.settings.model_fields}
-        files = {"prompt", "judge_template", *method.settings.templates}
-        rivals = [e for own in earlier.values() for e in own if e.spec.method == "greedy"]
+        files = method.settings.keys_naming("file")
+        rivals = [e for own in earlier.values() for e in own if e.method.rates_model]
         for seed in seeds:
             for tag, spec, source in _starts(arm, method, replace(base, seed=seed), earlier):
                 inherited = (*DECIDED_WHEN_WRITTEN, "prompt", "chat") if source else ()
@@ -143,10 +142,9 @@ class Experiment:
         if len(self.entries) == _MOST_RUNS:
             raise InputError(f"the experiment has over {_MOST_RUNS:,} runs; split it")
         spec = entry.stand_in
-        check_models(find_method(spec.method), spec.models, replay=bool(entry.source))
+        check_models(entry.method, spec.models, replay=bool(entry.source))
         entry.settings().check_models(spec.models)
-        if spec.settings.get("judge") == ORACLE and not entry.source:
-            raise InputError("judge=oracle reads how traces end, so it needs `traces_from`")
+        entry.settings().check_source(replay=bool(entry.source), has_writer=True)
         self.entries[entry.name] = entry
 
 
@@ -184,7 +182,8 @@ def _sources(
     if not method.replays or arm.models:
         cause = "takes no `models`" if method.replays else f"cannot be {method.name}"
         raise InputError(f"an arm with `traces_from` {cause}")
-    if sources[0].spec.method not in ("self-consistency", "best-of-n") or sources[0].source:
+    first = sources[0]
+    if first.source or not first.method.fair_sample or first.settings().halts_traces:
         raise InputError(
             "`traces_from` must name an arm that writes all its traces, such as self-consistency"
         )

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.methods.prune.settings import ORACLE, PruneSettings
+from cobeam.reasoning.methods.prune.settings import ORACLE as ORACLE
+from cobeam.reasoning.methods.prune.settings import PruneSettings as PruneSettings
 from cobeam.reasoning.prompts import load_template
 from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
 from cobeam.scheduler.datasets import Dataset, read_dataset
@@ -81,7 +82,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         packages=package_versions(),
         members=[*writers, *others],
         templates={**templates, **prompts.marks},
-        upper_bound=isinstance(settings, PruneSettings) and settings.judge == ORACLE,
+        upper_bound=settings.is_upper_bound,
         device=spec.device,
         dtype=spec.dtype,
         source_id=source.run_id if source else None,
@@ -116,10 +117,6 @@ def _is_chat(settings: Settings) -> bool:
     return isinstance(settings, TraceSettings) and settings.chat
 
 
-def _asks_writer(settings: Settings) -> bool:
-    return isinstance(settings, VotingSettings) and settings.asks_writer
-
-
 def _invent_name(dataset: Dataset, method: Method) -> str:
     stamp = f"{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
     return f"{Path(dataset.name).stem}-{method.name}-{stamp}"
@@ -149,20 +146,10 @@ def check_models(method: Method, models: Sequence[str], *, replay: bool) -> None
 
 
 def _check_against_source(settings: Settings, source: Source | None, models: Sequence[str]) -> None:
-    judge = settings.judge if isinstance(settings, PruneSettings) else None
-    if source is None:
-        if judge == ORACLE:
-            raise InputError("judge=oracle reads how traces end, so it needs --traces-from RUN")
-        return
-    if _asks_writer(settings) and not (models or source.run.writer):
-        who, other = ("this method", "set reward_model")
-        if judge:
-            who, other = "the default judge, probe,", "--set judge=oracle, or a trained judge"
-        raise InputError(
-            f"{who} needs a model to ask, and imported traces have none: add --model ID, or {other}"
-        )
-    if isinstance(settings, VotingSettings) and settings.traces > source.counts.most_traces:
-        raise InputError(f"run {source.run.name!r} has at most {source.counts.most_traces} traces")
+    has_writer = bool(models or (source and source.run.writer))
+    settings.check_source(replay=bool(source), has_writer=has_writer)
+    if source and isinstance(settings, VotingSettings):
+        source.check_count(settings.traces)
 
 
 def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[Problem]:
@@ -186,7 +173,7 @@ def _plan_writers(
     catalogue: Catalogue,
 ) -> tuple[list[Member], Prompts]:
     """The models whose traces these are, and their prompts. A replay loads one only to ask it."""
-    asked = _asks_writer(settings)
+    asked = settings.asks_writer
     if source and (writer := source.run.writer):
         again = replace(writer, role="generator" if asked else "tokenizer", dtype=None)
         return [again], Prompts.of(source.run)

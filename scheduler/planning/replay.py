@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.methods import Method, stops_early
+from cobeam.reasoning.methods import Method
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.models.servers import is_served
 from cobeam.storage import runs
@@ -41,6 +41,10 @@ class Source:
             if key in given:
                 raise InputError(f"{key} cannot be set in replay: the traces are already written")
 
+    def check_count(self, traces: int) -> None:
+        if traces > (most := self.counts.most_traces):
+            raise InputError(f"run {self.run.name!r} has at most {most} traces")
+
 
 def has_tokenizer(writer: runs.Member) -> bool:
     """A replay does not need the server that wrote its traces, and so measures them in words."""
@@ -62,11 +66,11 @@ def open_source(connection: Connection, name: str) -> Source:
     instead = "use a self-consistency run or an import"
     if counts is None:
         raise InputError(f"run {name!r} has no traces; {instead}")
-    planned = progress.done * run.settings.get("traces", 0) if run.writer else 0
-    if counts.stopped or counts.traces < planned or stops_early(run.method):
-        raise InputError(f"run {name!r} stopped early, so its traces are no fair sample; {instead}")
     if len(run.generators) > 1:
         raise InputError(f"run {name!r} has traces of several models; {instead}")
+    if counts.stopped or (run.writer and not run.declared.fair_sample):
+        cause = "may have stopped early, so its traces are no fair sample"
+        raise InputError(f"run {name!r} {cause}; {instead}")
 
     defaults: dict[str, object] = {"traces": counts.most_traces}
     if run.writer:

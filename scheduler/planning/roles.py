@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.judge import PLACEHOLDERS
-from cobeam.reasoning.methods.prune.settings import PruneSettings
+from cobeam.reasoning.judge import PLACEHOLDERS, JudgeSettings
 from cobeam.reasoning.prompts import PLACEHOLDER, load_template
 from cobeam.reasoning.rewards import LABELS
 from cobeam.reasoning.settings import Role, Settings, StepSettings
@@ -34,8 +33,8 @@ def role_prompts(model: ModelInfo, role: Role, settings: Settings) -> dict[str, 
     """Check that the model can play the role, and give the templates that it is asked through."""
     match role:
         case "judge":
-            assert isinstance(settings, PruneSettings)
-            return _judge_prompts(model, settings.judge_template)
+            source = JudgeSettings.model_validate(settings.model_dump()).judge_template
+            return _judge_prompts(model, source)
         case "reward_model" | "ranker":
             return _reward_prompts(model, for_steps=isinstance(settings, StepSettings))
         case "fuser":

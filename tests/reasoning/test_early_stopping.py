@@ -45,5 +45,5 @@ def test_deepconf_stops_traces_below_the_warm_ups_threshold_and_weighs_the_rest(
         "deepconf", recorded(*texts, confidences=confidences), keep=0.5, window_tokens=2
     )
     assert [trace.tokens for trace in events(trail, Trace)] == [5, 5, 5, 3, 5, 5]
-    assert events(trail, Vote) == [Vote(1, 3), Vote(2, 9), Vote(4, 4)]
+    assert [(v.index, v.weight) for v in events(trail, Vote)] == [(1, 3), (2, 9), (4, 4)]
     assert outcome.answer == "8"

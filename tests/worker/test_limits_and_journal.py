@@ -12,7 +12,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import TokenLimit
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine import plain_runner, requests, tree_runner
-from cobeam.worker.models.placement import choose_cards
+from cobeam.worker.models.placement import choose_devices
 from cobeam.worker.solving import budget
 from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal
@@ -99,10 +99,10 @@ def test_running_out_of_memory_shrinks_the_batch(architecture, axis, most):
 
 
 def test_a_model_takes_the_emptiest_card_or_spreads_over_as_few_as_hold_it():
-    free = {0: 30, 1: 80, 2: 60}
-    assert [choose_cards(size, free) for size in (18, 100, 150)] == [[1], [1, 2], [0, 1, 2]]
+    free = {"a": 30, "b": 80, "c": 60}
+    assert ["".join(choose_devices(size, free)) for size in (18, 100, 150)] == ["b", "bc", "abc"]
     with pytest.raises(InputError, match="are free"):
-        choose_cards(160, free)
+        choose_devices(160, free)
 
 
 @pytest.mark.parametrize("architecture", ["llama", "lfm2"])

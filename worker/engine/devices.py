@@ -111,3 +111,7 @@ def _has_nvidia_card() -> bool:
 @cache
 def _warn_once(message: str) -> None:
     log.warning(message)
+
+
+def devices_of(model: torch.nn.Module) -> set[torch.device]:
+    return {parameter.device for parameter in model.parameters()}

@@ -16,6 +16,7 @@ from cobeam.worker.engine.attention.span import Indices, Span
 from cobeam.worker.engine.attention.split_kv import split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
 from cobeam.worker.engine.batch import Batch
+from cobeam.worker.engine.devices import devices_of
 from cobeam.worker.engine.graphs import Arrays, Graphs
 from cobeam.worker.engine.pool import KVPool
 
@@ -30,7 +31,7 @@ class AttentionBackend(StrEnum):
 
 def attention_backends(model: PreTrainedModel) -> list[AttentionBackend]:
     """The fastest first."""
-    devices = {parameter.device for parameter in model.parameters()}
+    devices = devices_of(model)
     if any(device.type != "cuda" for device in devices):
         return [AttentionBackend.TILES]
     return (
@@ -48,7 +49,7 @@ class Forward:
         model.set_attn_implementation(TREE_ATTENTION)
         self._model, self._pool, self._attention = model, pool, attention
         self._device, self._windows = model.device, sliding_windows(model)
-        self._is_spread = len({parameter.device for parameter in model.parameters()}) > 1
+        self._is_spread = len(devices_of(model)) > 1
         self._split_rows = max(1, QUERY_BLOCK // heads_per_key(model))
         self._graphs: Graphs | None = None
         if attention is AttentionBackend.GRAPHS:

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 from cobeam.reasoning.chat_marks import end_of_turn, sample_turn
 from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.architecture import caps_attention, most_cache_bytes_per_token
-from cobeam.worker.engine.devices import step_tokens
+from cobeam.worker.engine.devices import devices_of, step_tokens
 from cobeam.worker.engine.linear import pack_linear_layers
 from cobeam.worker.engine.parity import check_plain_path, choose_engine_path
 from cobeam.worker.engine.plain_runner import PlainRunner
@@ -25,7 +25,7 @@ class LoadedModel:
         self.name = name
         self.model = model.eval()
         self.context = context
-        self.devices = {parameter.device for parameter in model.parameters()}
+        self.devices = devices_of(model)
         self.tokenizer = Tokenizer(tokenizer)
         ends = model.generation_config.eos_token_id
         self.end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}

@@ -74,19 +74,20 @@ class LocalModel(LocalTokenizer):
     def _generation(
         self, prompt: list[int], sampling: Sampling, place: int, callbacks: SampleCallbacks
     ) -> Generation:
-        so_far = sampling.resume or Completion("", 0, "halt")
+        so_far = sampling.so_far
         tokens = [*prompt, *so_far.token_ids]
-        reached_halt = self._halt_test(sampling, tokens, so_far)
+        halts = self._halt_test(sampling, tokens, so_far)
 
         def after_token(request: Generation) -> None:
             """On the engine's thread."""
-            if self._reached_stop(request) and callbacks.has_stopped(place, self._text(request)):
-                request.ending = "stop"
-            elif request.generated >= sampling.max_tokens or callbacks.out_of_time():
-                request.ending = "length"
-            elif reached_halt(request):
-                request.ending = "halt"
-            elif request.generated % CHUNK_TOKENS == 0:
+            text, halted = (
+                self._text(request) if self._reached_stop(request) else "",
+                halts(request),
+            )
+            request.ending = callbacks.ending(
+                place, sampling, request.generated, text, halted=halted
+            )
+            if not request.ending and request.generated % CHUNK_TOKENS == 0:
                 callbacks.report(place, _completion(request, ""))
 
         ends, confidences = self._loaded.end_tokens, list(so_far.confidences)

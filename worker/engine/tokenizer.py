@@ -6,8 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from cobeam.reasoning.chat_marks import TAG
-from cobeam.reasoning.cost import shared_length
-from cobeam.reasoning.tokens import BROKEN, context_starts
+from cobeam.reasoning.tokens import BROKEN, added_text, opening_tokens, with_opening
 
 # A tokenizer keeps a cache of words for every thread that has used it, and no word ever leaves it.
 _CACHED_WORDS = 500
@@ -18,7 +17,7 @@ class Tokenizer:
         self._tokenizer = tokenizer
         marked, bare = tokenizer.encode("a"), tokenizer.encode("a", add_special_tokens=False)
         self._characters: dict[int, str] = {}
-        self._opening: list[int] = marked[: marked.index(bare[0])]
+        self._opening = opening_tokens(marked, bare)
         self.special_spellings = [
             token.content
             for token in tokenizer.added_tokens_decoder.values()
@@ -30,8 +29,7 @@ class Tokenizer:
     def encode(self, text: str, *, chat: bool = False) -> list[int]:
         """Encode a text after opening tokens such as BOS. A chat template writes its own."""
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
-        opened = chat or tokens[: len(self._opening)] == self._opening
-        return tokens if opened else self._opening + tokens
+        return with_opening(tokens, self._opening, chat=chat)
 
     def split(self, text: str) -> list[str]:
         """The text of each token. Of a character that takes several tokens, the last has it."""
@@ -43,12 +41,11 @@ class Tokenizer:
 
     def decode_from(self, tokens: Sequence[int], start: int, end: int | None = None) -> str:
         """The text that the tokens from `start` on add to those before them."""
-        for first in context_starts(start):
-            if not (before := self._decode(tokens[first:start])).startswith(BROKEN):
-                break
-        whole = self._decode(tokens[first:end])
-        # PostgreSQL cannot store NUL, and what is stored must be what was scored.
-        return whole[shared_length(before, whole) :].replace("\0", BROKEN)
+        try:  # Nothing in it waits, so it needs no event loop.
+            added_text(self._decode, tokens, start, len(tokens) if end is None else end).send(None)
+        except StopIteration as done:
+            return str(done.value)
+        raise AssertionError
 
     def may_complete(self, token: int, texts: Sequence[str]) -> bool:
         """False if adding the token cannot bring one of the texts to its end."""
@@ -58,7 +55,7 @@ class Tokenizer:
         # Alone, a token that holds part of a character decodes to a replacement.
         return BROKEN in found or any(text[-1:] in found for text in texts)
 
-    def _decode(self, tokens: Sequence[int]) -> str:
+    async def _decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
 

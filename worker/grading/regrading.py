@@ -6,21 +6,21 @@ What the run did stands: where it stopped, which traces it pruned, and which one
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlalchemy import Connection
 
-from cobeam.reasoning.methods import METHODS
+from cobeam.reasoning.audit import Row
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.trail import Trace
-from cobeam.reasoning.voting import group_answers, vote
+from cobeam.reasoning.trail import OwnAnswer, Trace
+from cobeam.reasoning.voting import group_answers, usual_outcome
 from cobeam.storage.database import Database
-from cobeam.storage.records import AnyRow
+from cobeam.storage.records import ProblemRecord, load_records
 from cobeam.storage.runs import Problem, RunRecord, find_run, load_run, load_source
-from cobeam.storage.traces import load_traces, trace_in
-from cobeam.storage.verdicts import Changes, StoredProblem, replace_verdicts, stored_problems
+from cobeam.storage.tables import State
+from cobeam.storage.traces import load_traces
+from cobeam.storage.verdicts import Changes, replace_verdicts
 from cobeam.worker.grading.grader import Grader
-from cobeam.worker.solving.recordings import read_again
 
 
 def regrade_run(database: Database, name: str) -> tuple[int, int]:
@@ -30,7 +30,8 @@ def regrade_run(database: Database, name: str) -> tuple[int, int]:
         regrader = _Regrader(connection, load_run(connection, run_id), grader)
 
         async def regrade() -> list[Changes]:
-            return [await regrader.changes(each) for each in stored_problems(connection, run_id)]
+            done = (r for r in load_records(connection, run_id) if r.job.state == State.DONE)
+            return [await regrader.changes(record) for record in done]
 
         changes = asyncio.run(regrade())
     with database.write() as connection:
@@ -44,15 +45,23 @@ def task_for_grading(problem: Problem, run: RunRecord, source: RunRecord, grader
     return Task(*about, (), grader.lenient(problem.kind), run.seed, problem.kind, problem.choices)
 
 
-def weigh_again(
-    run: RunRecord, task: Task, voters: Sequence[Trace], rows: Sequence[AnyRow]
-) -> Sequence[float]:
-    """Give the stored weights of these voters, or new ones if they depend on the answers."""
-    method = METHODS.get(run.method)
-    if not (method and method.weigh):
-        return [row.vote_weight for row in rows]
-    settings = method.settings.model_validate(run.settings)
-    return method.weigh(task, settings, run.generators, voters, [row.score or 0 for row in rows])
+async def decide_again(
+    task: Task, record: ProblemRecord, traces: Sequence[Trace]
+) -> tuple[Outcome, dict[int, float]]:
+    """Work out a problem's outcome from these readings of its traces, and each voter's weight."""
+    run, result = record.run, record.result
+    voted = [
+        pair for pair in zip(traces, record.traces, strict=True) if pair[1].vote_weight is not None
+    ]
+    voters, weights = [trace for trace, _ in voted], [row.vote_weight for _, row in voted]
+    if weigh := run.declared.weigh:
+        scores = [row.score or 0 for _, row in voted]
+        weights = list(weigh(task, run.typed_settings, run.generators, voters, scores))
+    if any(event.kind == OwnAnswer.__name__ for event in record.events):
+        outcome = Outcome(result.output, result.answer, result.truncated)
+    else:
+        outcome = await usual_outcome(task, result.output, result.truncated, voters, weights)
+    return outcome, {trace.index: weight for trace, weight in zip(voters, weights, strict=True)}
 
 
 class _Regrader:
@@ -60,10 +69,10 @@ class _Regrader:
         self._connection, self._run, self._grader = connection, run, grader
         self._source = load_source(connection, run)
 
-    async def changes(self, stored: StoredProblem) -> Changes:
+    async def changes(self, stored: ProblemRecord) -> Changes:
         problem, rows = stored.problem, stored.traces
         task = task_for_grading(problem, self._run, self._source, self._grader)
-        traces = [read_again(trace_in(row), problem, self._source) for row in rows]
+        traces = [read_again(Trace.of_row(row), problem, self._source) for row in rows]
         finals = self._final_answers(problem, traces, rows)
         values: list[dict[str, object]] = [
             {"answer": trace.answer, "final_answer": final}
@@ -71,7 +80,13 @@ class _Regrader:
         ]
         result: Mapping[str, object] = {}
         if stored.result:
-            outcome = await self._vote(task, stored.result, traces, rows, finals, values)
+            outcome, weights = await decide_again(task, stored, traces)
+            if stored.result.output not in (outcome.output, *(row.text for row in rows)):
+                # It was written after the vote, by a plug-in from before `OwnAnswer`.
+                outcome = task.outcome(stored.result.output, truncated=stored.result.truncated)
+            groups = await group_answers(finals, task.equivalent) if weights else ()
+            for trace, new, group in zip(traces, values, groups, strict=False):
+                new.update(answer_group=group, vote_weight=weights.get(trace.index))
             verdict = await self._grader.grade(outcome.answer, problem.gold, problem.kind)
             result = _changed(stored.result, {**asdict(outcome), "verdict": verdict})
         for row, final, new in zip(rows, finals, values, strict=True):
@@ -81,32 +96,10 @@ class _Regrader:
         changed = {
             row.trace_index: _changed(row, new) for row, new in zip(rows, values, strict=True)
         }
-        return Changes(stored.job_id, result, {index: new for index, new in changed.items() if new})
-
-    async def _vote(
-        self,
-        task: Task,
-        result: AnyRow,
-        traces: Sequence[Trace],
-        rows: Sequence[AnyRow],
-        finals: Sequence[str | None],
-        values: Sequence[dict[str, object]],
-    ) -> Outcome:
-        """Take the vote again if one chose the output, and note its groups and weights."""
-        voted = [place for place, row in enumerate(rows) if row.vote_weight is not None]
-        if all(rows[place].text != result.output for place in voted):
-            answer = task.answer_in(result.output, result.truncated)
-            return Outcome(result.output, answer, result.truncated)
-        for new, group in zip(values, await group_answers(finals, task.equivalent), strict=True):
-            new["answer_group"] = group
-        voters = [traces[place] for place in voted]
-        weights = weigh_again(self._run, task, voters, [rows[place] for place in voted])
-        for place, weight in zip(voted, weights, strict=True):
-            values[place]["vote_weight"] = weight
-        return await vote(task, voters, weights)
+        return Changes(stored.job.id, result, {index: new for index, new in changed.items() if new})
 
     def _final_answers(
-        self, problem: Problem, traces: Sequence[Trace], rows: Sequence[AnyRow]
+        self, problem: Problem, traces: Sequence[Trace], rows: Sequence[Row]
     ) -> list[str | None]:
         """Find what each trace said in the end. A replay's source has those that it stopped."""
         finals = [
@@ -121,5 +114,14 @@ class _Regrader:
         return finals
 
 
-def _changed(row: AnyRow, values: Mapping[str, object]) -> dict[str, object]:
+def _changed(row: Row, values: Mapping[str, object]) -> dict[str, object]:
     return {column: value for column, value in values.items() if value != getattr(row, column)}
+
+
+def read_again(trace: Trace, problem: Problem, source: RunRecord) -> Trace:
+    """Extract a stored trace's answer by today's rules, given the run that wrote it."""
+    if trace.stopped:
+        return trace
+    prompt, cut_off = source.prompt(problem.kind), not trace.finished
+    answer = prompt.answer_in(trace.text, problem.kind, problem.choices, truncated=cut_off)
+    return replace(trace, answer=answer)

@@ -17,14 +17,13 @@ def place(size_in: Callable[[str], int], device: str | None, dtype: str | None) 
 
     `device` may allow several cards, as in "cuda:0,1".
     """
-    cards, dtype = allowed_cards(device), resolve_dtype(device, dtype)
-    if not cards:
+    dtype = resolve_dtype(device, dtype)
+    if not allowed_cards(device):
         return {"dtype": dtype, "device_map": "cpu"}
-    free = free_memory(device)
-    chosen = choose_cards(size_in(dtype), {n: free[f"cuda:{n}"] for n in cards})
+    chosen = choose_devices(size_in(dtype), free := free_memory(device))
     if len(chosen) == 1:
-        return {"dtype": dtype, "device_map": f"cuda:{chosen[0]}"}
-    room = {card: int(_WEIGHTS_SHARE * free[f"cuda:{card}"]) for card in chosen}
+        return {"dtype": dtype, "device_map": chosen[0]}
+    room = {torch.device(name).index: int(_WEIGHTS_SHARE * free[name]) for name in chosen}
     return {"dtype": dtype, "device_map": "balanced", "max_memory": room}
 
 
@@ -47,11 +46,11 @@ def free_memory(device: str | None) -> dict[str, int]:
     return {"cpu": available_memory()}
 
 
-def choose_cards(size: int, free: Mapping[int, int]) -> list[int]:
-    """The fewest cards that hold it, the emptiest first, so an ensemble spreads out."""
-    cards = sorted(free, key=lambda card: -free[card])
-    for count in range(1, len(cards) + 1):
-        if size <= _WEIGHTS_SHARE * sum(free[card] for card in cards[:count]):
-            return sorted(cards[:count])
+def choose_devices(size: int, free: Mapping[str, int]) -> list[str]:
+    """Choose the fewest devices that hold it, the emptiest first, so an ensemble spreads out."""
+    emptiest = sorted(free, key=lambda name: -free[name])
+    for count in range(1, len(emptiest) + 1):
+        if size <= _WEIGHTS_SHARE * sum(free[name] for name in emptiest[:count]):
+            return [name for name in free if name in emptiest[:count]]
     room = sum(free.values())
     raise InputError(f"its weights take {size / 1e9:.1f} GB, and {room / 1e9:.1f} GB are free")

@@ -11,7 +11,7 @@ from cobeam.reasoning.chat_marks import TAG
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.halts import TokenLimit, watch_from
 from cobeam.reasoning.models import Completion, Ending, Sampling
-from cobeam.reasoning.tokens import BROKEN
+from cobeam.reasoning.tokens import storable
 from cobeam.scheduler.models.servers import Server
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.scheduler.models.servers.server import MALFORMED_REPLY
@@ -53,7 +53,7 @@ class RemoteModel:
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
         (text,) = await self._all([self._server.decode(tokens, start)])
-        return _storable(text)
+        return text
 
     async def generate(
         self, prompt: list[int], samplings: Sequence[Sampling], callbacks: SampleCallbacks
@@ -85,7 +85,7 @@ class RemoteModel:
         self, prompt: list[int], sampling: Sampling, place: int, callbacks: SampleCallbacks
     ) -> None:
         """In chunks, each seeded by its position, so a resumed sample goes on as it would have."""
-        so_far = sampling.resume or Completion("", 0, "halt")
+        so_far = sampling.so_far
         token_ids, confidences = list(so_far.token_ids), array("f", so_far.confidences)
         text = await self._server.decode([*prompt, *token_ids], len(prompt))
         watch = sampling.halt and watch_from(sampling.halt, text, len(token_ids), confidences)
@@ -116,19 +116,14 @@ class RemoteModel:
             else:  # A character can be split between two chunks.
                 text = await self._server.decode([*prompt, *token_ids], len(prompt))
 
-            has_stop = any(stop in text for stop in sampling.stop)
-            goes_on = has_stop and chunk.ending == "stop" and chunk.token_ids
-            if has_stop and callbacks.has_stopped(place, text):
-                ending = "stop"
-            elif (
-                whole and not goes_on and (chunk.ending != "length" or len(chunk.token_ids) < size)
-            ):
-                ending = chunk.ending
-            elif len(token_ids) >= sampling.max_tokens or callbacks.out_of_time():
-                ending = "length"
-            elif halt:
-                ending = "halt"
-            shown = _storable(text) if ending else ""
+            # A stop string that does not count, as inside reasoning, has still ended the chunk.
+            at_stop = chunk.ending == "stop" and any(stop in text for stop in sampling.stop)
+            goes_on = at_stop or (chunk.ending == "length" and len(chunk.token_ids) >= size)
+            own = chunk.ending if whole and not (goes_on and chunk.token_ids) else None
+            ending = callbacks.ending(
+                place, sampling, len(token_ids), text, halted=bool(halt), own=own
+            )
+            shown = storable(text) if ending else ""
             sample = Completion(
                 shown, len(token_ids), ending or "halt", token_ids[:], confidences[:]
             )
@@ -144,7 +139,3 @@ def chunk_end(position: int) -> int:
     while end <= position:
         end += CHUNK_TOKENS if end < _EVEN_CHUNKS * CHUNK_TOKENS else end // 2
     return end
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", BROKEN)  # PostgreSQL cannot store NUL.

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.judge import CausalJudge
+from cobeam.reasoning.judge import CausalJudge, JudgeSettings
 from cobeam.reasoning.models import PairJudge, RewardModel
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.rewards import TaggedRewards
@@ -81,10 +81,9 @@ class Attempt:
     def _judge(self, name: str) -> PairJudge:
         if (template := self._run.templates.get("judge_template")) is None:
             return self._specialist(ClassifierJudge, name)
-        labels = self._run.settings["same_label"], self._run.settings["different_label"]
         chat = self._run.templates.get(JUDGE_FORMAT) == "chat"
         model = self.model(name, Prompt(template.partition("{")[0] + PLACEHOLDER, chat))
-        return CausalJudge(model, template, *labels)
+        return CausalJudge(model, template, JudgeSettings.model_validate(self._run.settings))
 
     def _reward_model(self, name: str) -> RewardModel:
         if (opening := self._run.templates.get("reward_opening")) is None:

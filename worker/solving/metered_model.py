@@ -15,7 +15,6 @@ from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.encoding import Encoder
 from cobeam.worker.solving.journal import Journal, content_key
 
-_NOTHING_YET = Completion("", 0, "halt")
 _BARE_PROMPT = Prompt(PLACEHOLDER)
 
 
@@ -62,7 +61,7 @@ class MeteredModel:
             )
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
-        begun = [(sampling.resume or _NOTHING_YET).tokens for sampling in samplings]
+        begun = [sampling.so_far.tokens for sampling in samplings]
         wanted = [each.max_tokens - had for each, had in zip(samplings, begun, strict=True)]
         async with self._budget.reserve(sum(wanted)) as grant:
             (prompt,) = await self._encode([prefix])
@@ -128,7 +127,7 @@ class MeteredModel:
         self._journal.begin_call()
         recalled = [self._journal.recall_sample(key) for key in keys]
         self._journal.recalled_calls += any(recalled)
-        samples = [r or s.resume or _NOTHING_YET for r, s in zip(recalled, samplings, strict=True)]
+        samples = [r or s.so_far for r, s in zip(recalled, samplings, strict=True)]
         unfinished = []
         for place, (found, sampling) in enumerate(zip(recalled, samplings, strict=True)):
             if found and (found.text or found.ending != "halt"):
@@ -170,6 +169,4 @@ class MeteredModel:
 
 
 def _sample_key(call: str, sampling: Sampling) -> str:
-    return content_key(
-        call, replace(sampling, resume=None), (sampling.resume or _NOTHING_YET).tokens
-    )
+    return content_key(call, replace(sampling, resume=None), sampling.so_far.tokens)

@@ -18,6 +18,7 @@ from cobeam.scheduler.planning.replay import has_tokenizer
 from cobeam.storage.runs import Member, Problem, RunRecord
 from cobeam.storage.traces import load_traces
 from cobeam.worker.engine.tokenizer import LocalTokenizer, Tokenizer
+from cobeam.worker.grading.regrading import read_again
 from cobeam.worker.solving.encoding import Encoder
 
 
@@ -90,12 +91,3 @@ async def count_replayed(task: Task, traces: Sequence[Trace], asked: Iterable["a
             written = whole[shared_length(prompt, whole) :]
         sequences.append(array("i", [*prompt, *written]))
     return count_nodes(sequences) - len(preamble)
-
-
-def read_again(trace: Trace, problem: Problem, source: RunRecord) -> Trace:
-    """Extract a stored trace's answer by today's rules, given the run that wrote it."""
-    if trace.stopped:
-        return trace
-    prompt, cut_off = source.prompt(problem.kind), not trace.finished
-    answer = prompt.answer_in(trace.text, problem.kind, problem.choices, truncated=cut_off)
-    return replace(trace, answer=answer)

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.prompts import Prompt
-from cobeam.reasoning.task import Task
+from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.recording import Recording
-from cobeam.reasoning.trail import Event, FinalAnswer, Mark, Trace
+from cobeam.reasoning.trail import Event, FinalAnswer, Mark, OwnAnswer, Trace, Vote
+from cobeam.reasoning.voting import usual_outcome
 from cobeam.scheduler.models.servers import Server
 from cobeam.storage.results import Solution
 from cobeam.storage.runs import Problem, RunRecord
@@ -74,9 +74,8 @@ class Solver:
             cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
         # Weights can change with no request failing, as when a trainer pushes them.
         await self.check_servers(run)
-        if method.replays and traces:
-            # Replayed traces count as if written now, and probes count as the judge's.
-            cost = replace(cost, generated_tokens=sum(trace.tokens for trace in traces))
+        if not await _is_usual(task, outcome):
+            task.trail.append(OwnAnswer(outcome.answer))
         verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
         events = [*task.trail, *await self._mark(problem, task.trail)]
         return Solution(outcome, verdict, cost, events, attempt.budget.limit_reached)
@@ -117,9 +116,19 @@ class Solver:
         return self.engine.backend(name, prompt.preamble, chat=prompt.chat)
 
 
+async def _is_usual(task: Task, outcome: Outcome) -> bool:
+    """Say whether `verify` and `regrade` would arrive at this outcome from the trail."""
+    traces = {event.index: event for event in task.trail if isinstance(event, Trace)}
+    weights = {e.index: e.weight for e in task.trail if isinstance(e, Vote) and e.index in traces}
+    ballots = [traces[index] for index in sorted(weights)], [weights[n] for n in sorted(weights)]
+    return outcome == await usual_outcome(task, outcome.output, outcome.truncated, *ballots)
+
+
 def _placement(loaded: Loaded) -> dict[str, str]:
     if isinstance(loaded, Server):
         return {"device": "server", "dtype": "unknown", "engine_path": "server"}
-    devices = sorted({str(parameter.device) for parameter in loaded.model.parameters()})
+    from cobeam.worker.engine.devices import devices_of
+
+    devices = sorted(map(str, devices_of(loaded.model)))
     dtype = str(loaded.model.dtype).removeprefix("torch.")
     return {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}

@@ -6,9 +6,16 @@ from dataclasses import replace
 
 from pydantic import Field, field_validator
 
+from cobeam.reasoning.audit import Audit
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.method import Method
+from cobeam.reasoning.methods.auto.flaws import Question
 from cobeam.reasoning.methods.auto.weighing import VoteFeatures, VoteWeights
 from cobeam.reasoning.models import Model
+from cobeam.reasoning.search.verification import check_beam as check_beam
+from cobeam.reasoning.search.verification import check_chosen_path as check_chosen_path
+from cobeam.reasoning.search.verification import check_perplexities as check_perplexities
+from cobeam.reasoning.search.verification import check_rewards as check_rewards
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -89,6 +96,16 @@ def weigh(
     return settings.weighting(models).weigh(features)
 
 
+def explain_weight(problem: Question, settings: AutoSettings, trace: Trace) -> Sequence[str]:
+    return VoteFeatures.of(trace, problem, chat=settings.chat).flaws
+
+
+async def check_all_voted(audit: Audit, _settings: AutoSettings) -> None:
+    for row in audit.stored.traces:
+        if row.vote_weight is None:
+            raise audit.fault("v_traces", "vote_weight is missing", row)
+
+
 def _batches(count: int) -> Iterator[range]:
     """They grow in a long vote, which would otherwise be counted again after every two traces."""
     batch = range(0)
@@ -100,3 +117,16 @@ def _next_writer(models: Sequence[Model], traces: Sequence[Trace], weighting: Vo
     """Each model once, and after that in proportion to its trust."""
     written = Counter(trace.model for trace in traces)
     return min(models, key=lambda model: written[model.name] / weighting.trust.get(model.name, 1))
+
+
+METHOD = Method(
+    "auto",
+    "A vote weighted by confidence and visible slips, until one answer leads",
+    AutoSettings,
+    solve,
+    ensemble=True,
+    replays=True,
+    verify=(check_all_voted,),
+    weigh=weigh,
+    explain_weight=explain_weight,
+)

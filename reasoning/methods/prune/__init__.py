@@ -1,14 +1,17 @@
 """Pruned trace generation: pause, cluster, finish a few of the largest cluster, vote."""
 
-from collections.abc import Sequence
-from random import Random
-
-from cobeam.reasoning.methods.prune.clustering import cluster
+from cobeam.reasoning.method import Method
+from cobeam.reasoning.methods.prune.clustering import cluster, finalists
 from cobeam.reasoning.methods.prune.judges import judge_for
 from cobeam.reasoning.methods.prune.settings import PruneSettings
+from cobeam.reasoning.methods.prune.verification import check_clusters
+from cobeam.reasoning.search.verification import check_beam as check_beam
+from cobeam.reasoning.search.verification import check_chosen_path as check_chosen_path
+from cobeam.reasoning.search.verification import check_perplexities as check_perplexities
+from cobeam.reasoning.search.verification import check_rewards as check_rewards
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
-from cobeam.reasoning.trail import Trace
+from cobeam.reasoning.trail import Trace as Trace
 from cobeam.reasoning.voting import vote
 
 
@@ -22,13 +25,12 @@ async def solve(task: Task, settings: PruneSettings) -> Outcome:
         return await vote(task, await source.finish(finalists(task, settings, clusters, traces)))
 
 
-def finalists(
-    task: Task, settings: PruneSettings, clusters: Sequence[Sequence[int]], traces: Sequence[Trace]
-) -> list[int]:
-    """A sample of the largest cluster's paused traces, and its ended ones, which cost no more."""
-    largest, budget = max(clusters, key=len), settings.finish_traces
-    if len(largest) == 1:  # No two traces agree, so the judge has told us nothing.
-        largest, budget = range(len(traces)), settings.fallback_traces
-    paused = [index for index in largest if traces[index].stopped]
-    ended = [index for index in largest if not traces[index].stopped]
-    return sorted(ended + Random(task.seed("finish")).sample(paused, min(budget, len(paused))))
+METHOD = Method(
+    "prune",
+    "Pause the traces, cluster them, and finish only a few of the largest cluster",
+    PruneSettings,
+    solve,
+    replays=True,
+    fair_sample=True,
+    verify=(check_clusters,),
+)

@@ -94,3 +94,15 @@ async def compare(
         tokens = sum(found.tokens for found in comparisons)
         task.trail.append(Cost(judge_prompts=len(comparisons), judge_tokens=tokens))
     return {number: agreeing[number] / len(members) for number, members in samples.items()}
+
+
+def finalists(
+    task: Task, settings: PruneSettings, clusters: Sequence[Sequence[int]], traces: Sequence[Trace]
+) -> list[int]:
+    """A sample of the largest cluster's paused traces, and its ended ones, which cost no more."""
+    largest, budget = max(clusters, key=len), settings.finish_traces
+    if len(largest) == 1:  # No two traces agree, so the judge has told us nothing.
+        largest, budget = range(len(traces)), settings.fallback_traces
+    paused = [index for index in largest if traces[index].stopped]
+    ended = [index for index in largest if not traces[index].stopped]
+    return sorted(ended + Random(task.seed("finish")).sample(paused, min(budget, len(paused))))

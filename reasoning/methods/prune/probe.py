@@ -26,7 +26,8 @@ async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) ->
         answer = extract_answer(
             cue + reply.text, task.kind, task.choices, truncated=reply.ending == "length"
         )
-        cost = Cost(judge_prompts=1, judge_tokens=await model.count_tokens(cue) + reply.tokens)
+        asked = await model.count_tokens(cue) + reply.tokens  # They count as the judge's alone.
+        cost = Cost(generated_tokens=-reply.tokens, judge_prompts=1, judge_tokens=asked)
         return Probe(trace.index, cue + reply.text, answer), cost
 
     answers = {trace.index: trace.answer for trace in paused}

@@ -5,8 +5,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import Halt, TokenLimit, WordLimit
-from cobeam.reasoning.settings import Role, VotingSettings, following
+from cobeam.reasoning.judge import JudgeSettings
+from cobeam.reasoning.settings import NO_WRITER, Role, VotingSettings, following
 
 PROBE, ORACLE = "probe", "oracle"
 SIGNATURE_BITS = 64
@@ -33,7 +35,7 @@ class PauseSettings(BaseModel):
         return WordLimit(words, self.pause_words)
 
 
-class PruneSettings(PauseSettings, VotingSettings):
+class PruneSettings(JudgeSettings, PauseSettings, VotingSettings):
     judge: str = Field(PROBE, description="probe, oracle, or a causal model or trained classifier")
     gate: Literal["sketch", "none", "random", "fixed"] = Field(
         default_factory=following("judge", lambda judge: "none" if judge == PROBE else "sketch"),
@@ -67,11 +69,6 @@ class PruneSettings(PauseSettings, VotingSettings):
     judge_threshold: float = Field(
         0.5, ge=0, lt=1, description="Probability above which a verdict is 'same'"
     )
-    judge_template: str = Field(
-        "judge", description="A causal judge's prompt: a file with {first} and {second}"
-    )
-    same_label: str = Field("identical", min_length=1, description="A causal judge's yes")
-    different_label: str = Field("not identical", min_length=1, description="A causal judge's no")
     probe_cue: str = Field(
         "", description="Appended to a paused trace to get its answer; empty suits the prompt"
     )
@@ -80,6 +77,26 @@ class PruneSettings(PauseSettings, VotingSettings):
     @property
     def roles(self) -> Mapping[Role, str]:
         return {} if self.judge in (PROBE, ORACLE) else {"judge": self.judge}
+
+    @property
+    def report_labels(self) -> Mapping[str, str]:
+        return {"judge": self.judge}
+
+    @property
+    def halts_traces(self) -> bool:
+        return self.suffix == "paused"
+
+    @property
+    def is_upper_bound(self) -> bool:
+        return self.judge == ORACLE
+
+    def check_source(self, *, replay: bool, has_writer: bool) -> None:
+        if self.judge == ORACLE and not replay:
+            raise InputError("judge=oracle reads how traces end, so it needs --traces-from RUN")
+        if self.judge == PROBE and not has_writer:
+            raise InputError(
+                f"the default judge, probe, {NO_WRITER}, or --set judge=oracle, or a trained judge"
+            )
 
     @property
     def asks_writer(self) -> bool:
@@ -97,8 +114,4 @@ class PruneSettings(PauseSettings, VotingSettings):
                 f"gate={self.gate} needs a pairwise judge: the probe asks each trace once, so "
                 "there is nothing to gate; set judge to a model, or to oracle in replay"
             )
-        if self.same_label.startswith(self.different_label) or self.different_label.startswith(
-            self.same_label
-        ):
-            raise ValueError("neither of same_label and different_label may begin with the other")
         return self

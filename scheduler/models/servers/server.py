@@ -10,10 +10,9 @@ from statistics import fmean
 from typing import Any
 
 from cobeam.reasoning.chat_marks import SAMPLE_TURN, end_of_turn
-from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.errors import InputError, first_line, unknown
 from cobeam.reasoning.models import Ending, Sampling
-from cobeam.reasoning.tokens import BROKEN, context_starts
+from cobeam.reasoning.tokens import BROKEN, added_text, opening_tokens, with_opening
 from cobeam.scheduler.models.servers.http import HttpClient, ServerChangedError, ServerError
 from cobeam.scheduler.models.servers.identity import PROBE_TEXT, Identity, difference
 
@@ -68,7 +67,7 @@ class Server(ABC):
             self.revision = f"served:{listing.get('root') or self._model}"
             self.context = int(listing["max_model_len"]) - self._reserved_tokens
             marked, bare = await self._tokenize("a", special=True), await self._tokenize("a")
-            self._opening = marked[: marked.index(bare[0])]
+            self._opening = opening_tokens(marked, bare)
         except UNEXPECTED_REPLY as error:
             cause = first_line(error) if isinstance(error, ServerError) else "an unexpected reply"
             raise InputError(f"cannot use {self.name}: {cause}") from error
@@ -98,20 +97,11 @@ class Server(ABC):
 
     async def encode(self, text: str, *, chat: bool = False) -> list[int]:
         """Encode a text after the model's opening tokens. A chat template writes its own."""
-        tokens = await self._tokenize(text) if text else []
-        opened = chat or tokens[: len(self._opening)] == self._opening
-        return tokens if opened else self._opening + tokens
+        return with_opening(await self._tokenize(text) if text else [], self._opening, chat=chat)
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
         """The text that the tokens from `start` on add to those before them."""
-        if start >= len(tokens):
-            return ""
-        for first in context_starts(start):
-            before = await self._detokenize(tokens[first:start]) if start else ""
-            if not before.startswith(BROKEN):
-                break
-        whole = await self._detokenize(tokens[first:])
-        return whole[shared_length(before, whole) :]
+        return await added_text(self._detokenize, tokens, start, len(tokens))
 
     async def chat(self, message: str, options: dict[str, object]) -> str:
         messages = [{"role": "user", "content": message}]
