@@ -18,7 +18,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from bench.commands import COBEAM, rows
 from cobeam.analysis.statistics import Paired
 from cobeam.api import Client
-from cobeam.cli.rows import print_records
+from cobeam.cli.render.rows import print_records
 from cobeam.scheduler.experiments.grid import Experiment
 
 EXPERIMENT = Path(__file__).parents[1] / "experiments/auto.yaml"

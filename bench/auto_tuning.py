@@ -17,7 +17,7 @@ from statistics import fmean, stdev
 
 from transformers import AutoTokenizer
 
-from cobeam.cli.rows import print_records
+from cobeam.cli.render.rows import print_records
 from cobeam.reasoning.answers.numbers import same_number
 from cobeam.reasoning.cost import count_nodes
 from cobeam.reasoning.methods import find_method

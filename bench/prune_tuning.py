@@ -14,7 +14,7 @@ from statistics import fmean
 from pandas import isna
 
 from cobeam.api import Client
-from cobeam.cli.rows import print_records
+from cobeam.cli.render.rows import print_records
 from cobeam.reasoning.methods.prune.clustering import finalists
 from cobeam.reasoning.methods.prune.settings import PruneSettings
 from cobeam.reasoning.task import Task

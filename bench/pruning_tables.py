@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 
 from bench.commands import rows
 from cobeam.api import Client
-from cobeam.cli.rows import print_records
+from cobeam.cli.render.rows import print_records
 
 FILES = {
     "AIME, Sky-T1": "aime2024-skyt1-16.jsonl.gz",

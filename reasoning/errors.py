@@ -12,6 +12,10 @@ class OutageError(Exception):
     """Something that the work needs cannot be reached; the same call may work later."""
 
 
+class IncompleteError(Exception):
+    """Work that this call rests on has failed, or gave nothing to go by."""
+
+
 class EngineError(Exception):
     """A device has failed or hangs. Only a new process is sure to get it back."""
 

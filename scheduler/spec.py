@@ -45,3 +45,8 @@ def check_device(device: str) -> str:
     if not DEVICE.fullmatch(device):
         raise InputError(f"unknown device {device!r}; use cpu, cuda, cuda:N or cuda:N,M")
     return device
+
+
+def split_placement(text: str) -> tuple[str, str | None]:
+    name, _, device = text.rpartition("@")
+    return (name, device) if name and DEVICE.fullmatch(device) else (text, None)

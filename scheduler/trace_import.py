@@ -23,7 +23,7 @@ IMPORT = "import"
 _MOST_TRACES = 4096
 
 
-def import_traces(database: Database, path: Path, name: str, layout: Layout) -> int:
+def import_traces(database: Database, path: Path, name: str, layout: Layout) -> None:
     """All of the file is stored, or none. It is read twice, so only one line is in memory."""
     problems = read_problems(path, read_records(path, layout.header), Columns(layout))
     digest = hash_file(path)
@@ -50,7 +50,6 @@ def import_traces(database: Database, path: Path, name: str, layout: Layout) -> 
         if hash_file(path) != digest:
             raise InputError(f"{path} changed while it was read")
         jobs.mark_imported(connection, run_id)
-    return run_id
 
 
 def _traces(record: Record, problem: runs.Problem) -> Iterator[tuple[Trace, bool | None]]:

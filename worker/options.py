@@ -1,4 +1,4 @@
-"""How a worker is set up."""
+"""How a worker, and the training of a judge, are set up."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,3 +15,18 @@ class WorkerOptions:
     request_limits: RequestLimits = field(default_factory=RequestLimits)
     lease_seconds: float = 30.0
     stall_seconds: float = 600.0  # An engine step that takes longer is taken to hang.
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    base: str = "sentence-transformers/all-MiniLM-L6-v2"
+    holdout: float = 0.25
+    pairs_per_problem: int = 64
+    epochs: int = 2
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    max_tokens: int = 512
+    focal_gamma: float = 2.0
+    focal_alpha: float = 0.5
+    seed: int = 0
+    device: str | None = None

@@ -7,29 +7,10 @@ import signal
 import click
 from sqlalchemy.exc import DBAPIError
 
-from cobeam.cli import (
-    calibrate,
-    compare,
-    control,
-    datasets,
-    doctor,
-    export,
-    grade,
-    judge,
-    methods,
-    report,
-    results,
-    run,
-    runs,
-    show,
-    sql,
-    status,
-    traces,
-    verify,
-    worker,
-)
+from cobeam.api import Disagreement, IncompleteError
+from cobeam.cli import inputs, operating, outputs, reading, running, tuning
 from cobeam.cli.options import connection_options
-from cobeam.cli.terminal import note, printable
+from cobeam.cli.render.terminal import note, printable
 from cobeam.reasoning.errors import EngineError, InputError, OutageError, first_line
 
 
@@ -43,7 +24,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _WrongCall(printable(str(error), one_line=True)) from error
-        except OutageError as error:
+        except (OutageError, Disagreement, IncompleteError) as error:
             raise click.ClickException(printable(str(error), one_line=True)) from error
         except DBAPIError as error:
             cause = printable(first_line(error.orig or error))
@@ -58,31 +39,11 @@ def cobeam() -> None:
 
 
 for _command in (
-    run.run,
-    run.submit,
-    worker.worker,
-    status.status,
-    control.cancel,
-    control.resume,
-    control.retry,
-    doctor.doctor,
-    doctor.migrate,
-    results.results,
-    show.show,
-    sql.sql,
-    compare.compare,
-    report.report,
-    verify.verify,
-    export.export,
-    runs.runs,
-    runs.delete,
-    methods.methods,
-    datasets.datasets,
-    grade.grade,
-    grade.regrade,
-    traces.traces,
-    judge.judge,
-    calibrate.calibrate,
+    *(running.run, running.submit, running.cancel, running.resume, running.retry),
+    *(operating.worker, operating.status, operating.doctor, operating.migrate),
+    *(reading.results, reading.show, reading.sql, reading.compare, reading.runs, reading.delete),
+    *(outputs.report, outputs.export, outputs.verify, outputs.grade, outputs.regrade),
+    *(inputs.methods, inputs.datasets, inputs.traces, tuning.judge, tuning.calibrate),
 ):
     cobeam.add_command(_command)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text
 
-from cobeam.analysis import calibration
-from cobeam.analysis.calibration import Trial, rate_members
+from cobeam.api import calibration
+from cobeam.api.calibration import Trial, rate_members
 from cobeam.reasoning.models import Completion
 from cobeam.reasoning.trail import Trace, Vote
 from tests.support.scripted import ScriptedModel, events, solve

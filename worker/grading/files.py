@@ -17,6 +17,7 @@ from cobeam.scheduler.datasets.options import read_options
 from cobeam.scheduler.datasets.problems import read_kind, settle
 from cobeam.worker.grading.grader import Grader
 
+COLUMNS = ("id", "kind", "answer", "gold", "verdict")
 _HEADER = Header(["output"], ["output", "gold", "kind", "choices", "id"])
 
 

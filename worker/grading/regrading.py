@@ -23,8 +23,8 @@ from cobeam.storage.verdicts import Changes, replace_verdicts
 from cobeam.worker.grading.grader import Grader
 
 
-def regrade_run(database: Database, name: str) -> tuple[int, int]:
-    """Regrade a run, and give its id and how many of its verdicts changed."""
+def regrade_run(database: Database, name: str) -> int:
+    """Regrade a run, and count the verdicts that changed."""
     with database.read() as connection, closing(Grader()) as grader:
         run_id = find_run(connection, name)
         regrader = _Regrader(connection, load_run(connection, run_id), grader)
@@ -36,7 +36,7 @@ def regrade_run(database: Database, name: str) -> tuple[int, int]:
         changes = asyncio.run(regrade())
     with database.write() as connection:
         replace_verdicts(connection, run_id, changes)
-    return run_id, sum("verdict" in each.result for each in changes)
+    return sum("verdict" in each.result for each in changes)
 
 
 def task_for_grading(problem: Problem, run: RunRecord, source: RunRecord, grader: Grader) -> Task:

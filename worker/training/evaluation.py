@@ -8,6 +8,7 @@ from statistics import fmean
 from scipy.stats import mannwhitneyu
 
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.methods import prune
 from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE
 from cobeam.reasoning.models import Comparison
 from cobeam.scheduler.models.info import open_model_info
@@ -16,7 +17,7 @@ from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.runs import RunRecord
 from cobeam.worker.models.cache import ModelCache
-from cobeam.worker.options import WorkerOptions
+from cobeam.worker.options import TrainingOptions, WorkerOptions
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.solver import Solver
 from cobeam.worker.training.examples import Example, load_examples
@@ -29,8 +30,7 @@ def evaluate(
     judge: str,
     run_names: Sequence[str],
     given: Mapping[str, object],
-    per_problem: int,
-    device: str | None,
+    options: TrainingOptions,
 ) -> Iterator[dict[str, object]]:
     """A row for each run. The judge is set up exactly as a replay of that run would have it."""
     settings = {**given, "judge": judge}
@@ -41,12 +41,17 @@ def evaluate(
     model_cache = ModelCache(WorkerOptions())
     for name in run_names:
         examples = load_examples(
-            database, name, settings, lambda key: key not in seen, per_problem, 0
+            database, name, settings, lambda key: key not in seen, options.pairs_per_problem, 0
         )
         if not examples:
             raise InputError(f"run {name!r} has no pairs from problems that {judge} has not seen")
         spec = RunSpec(
-            None, "prune", traces_from=name, settings=settings, unseen_by=judge, device=device
+            None,
+            prune.METHOD.name,
+            traces_from=name,
+            settings=settings,
+            unseen_by=judge,
+            device=options.device,
         )
         run = plan_run(spec, database).run
         with closing(Solver(model_cache.load(run.ensemble), None)) as solver:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from random import Random
 
-from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.methods import prune
 from cobeam.reasoning.methods.prune.settings import PruneSettings
 from cobeam.reasoning.traces.recorded import halting_length
 from cobeam.reasoning.voting import group_answers
@@ -38,7 +38,7 @@ def load_examples(
     examples = []
     with database.read() as connection, closing(Grader()) as grader:
         source = open_source(connection, run_name)
-        settings = resolve_settings(find_method("prune"), given, source.dataset)
+        settings = resolve_settings(prune.METHOD, given, source.dataset)
         assert isinstance(settings, PruneSettings)
         recordings = Recordings(source.run_id, source.run, source.run.writer)
         for problem in source.dataset.problems:

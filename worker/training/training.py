@@ -1,7 +1,6 @@
 """Fine-tunes a pair classifier as DeepPrune's judge was: focal loss, minority oversampled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
@@ -21,22 +20,10 @@ from cobeam.scheduler.models.info import TRAINED_ON
 from cobeam.worker.engine.devices import resolve_device
 from cobeam.worker.models.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.models.judge import Classifier
+from cobeam.worker.options import TrainingOptions
 from cobeam.worker.training.examples import Example
 
 _BATCHES_SORTED_TOGETHER = 20
-
-
-@dataclass(frozen=True)
-class TrainingOptions:
-    base: str
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    max_tokens: int
-    focal_gamma: float
-    focal_alpha: float
-    seed: int
-    device: str | None
 
 
 def is_held_out(question_key: str, share: float) -> bool:
@@ -46,18 +33,18 @@ def is_held_out(question_key: str, share: float) -> bool:
 
 def train(
     examples: Sequence[Example],
-    recipe: TrainingOptions,
+    options: TrainingOptions,
     folder: Path,
     report: Callable[[int, int], None],
 ) -> None:
     """Save the judge in `folder`. `report` is given the steps done and the steps in all."""
-    random = Random(recipe.seed)
-    epochs = [oversample(examples, random) for _ in range(recipe.epochs)]
-    batches = [batch for epoch in epochs for batch in _batches(epoch, recipe.batch_size, random)]
-    torch.manual_seed(recipe.seed)
-    classifier = _untrained(recipe)
+    random = Random(options.seed)
+    epochs = [oversample(examples, random) for _ in range(options.epochs)]
+    batches = [batch for epoch in epochs for batch in _batches(epoch, options.batch_size, random)]
+    torch.manual_seed(options.seed)
+    classifier = _untrained(options)
     model = classifier.model.train()
-    optimiser = torch.optim.AdamW(model.parameters(), recipe.learning_rate)
+    optimiser = torch.optim.AdamW(model.parameters(), options.learning_rate)
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
 
     for step, batch in enumerate(batches, 1):
@@ -65,7 +52,7 @@ def train(
         pairs = [e.pair if random.random() < 0.5 else (e.pair[1], e.pair[0]) for e in batch]
         labels = torch.tensor([example.same for example in batch], device=model.device)
         logits = model(**classifier.encode(pairs)).logits
-        focal_loss(logits, labels, recipe.focal_gamma, recipe.focal_alpha).backward()
+        focal_loss(logits, labels, options.focal_gamma, options.focal_alpha).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         schedule.step()
@@ -109,16 +96,16 @@ def _batches(examples: list[Example], size: int, random: Random) -> list[list[Ex
     return random.sample(batches, len(batches))
 
 
-def _untrained(recipe: TrainingOptions) -> Classifier:
-    device = resolve_device(recipe.device)
+def _untrained(options: TrainingOptions) -> Classifier:
+    device = resolve_device(options.device)
     set_verbosity_error()  # It would warn that the new head is untrained.
     disable_progress_bar()  # Training has a bar of its own.
-    with loading(recipe.base):
-        tokenizer = AutoTokenizer.from_pretrained(recipe.base, trust_remote_code=False)
-        config = AutoConfig.from_pretrained(recipe.base, trust_remote_code=False)
+    with loading(options.base):
+        tokenizer = AutoTokenizer.from_pretrained(options.base, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(options.base, trust_remote_code=False)
         with needed_kernels(config, trusted=False):
             model = AutoModelForSequenceClassification.from_pretrained(
-                recipe.base,
+                options.base,
                 id2label={0: "different", 1: "same"},
                 label2id={"different": 0, "same": 1},
                 ignore_mismatched_sizes=True,
@@ -128,6 +115,6 @@ def _untrained(recipe: TrainingOptions) -> Classifier:
                 **BUILT_IN_KERNELS,
             )
     if tokenizer.pad_token is None:
-        raise InputError(f"{recipe.base} has no padding token; use an encoder such as BERT")
-    context = getattr(model.config, "max_position_embeddings", recipe.max_tokens)
-    return Classifier(recipe.base, model, tokenizer, min(context, recipe.max_tokens))
+        raise InputError(f"{options.base} has no padding token; use an encoder such as BERT")
+    context = getattr(model.config, "max_position_embeddings", options.max_tokens)
+    return Classifier(options.base, model, tokenizer, min(context, options.max_tokens))

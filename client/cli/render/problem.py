@@ -1,43 +1,21 @@
-"""`cobeam show`."""
+"""Draws how one problem got its answer."""
 
 import json
 from collections.abc import Iterator
 
-import click
 from rich.console import RenderableType
 from rich.text import Text
 
-from cobeam.cli.options import connection_options, format_option, open_database
-from cobeam.cli.results import UPPER_BOUND
-from cobeam.cli.rows import print_records
-from cobeam.cli.show_exchanges import draw_exchanges
-from cobeam.cli.show_rounds import draw_rounds
-from cobeam.cli.show_traces import draw_traces
-from cobeam.cli.terminal import console, printable
-from cobeam.storage.records import ProblemRecord, load_record
+from cobeam.cli.render.rounds import draw_exchanges, draw_rounds
+from cobeam.cli.render.summary import UPPER_BOUND
+from cobeam.cli.render.terminal import printable
+from cobeam.cli.render.traces import draw_traces
+from cobeam.storage.records import ProblemRecord
 
 _VERDICT_STYLES = {"correct": "bold green", "wrong": "bold red"}
 
 
-@click.command()
-@click.argument("run")
-@click.argument("problem")
-@click.option("--all", "everything", is_flag=True, help="Every dropped step, and whole traces.")
-@format_option
-@connection_options
-def show(run: str, problem: str, everything: bool, form: str) -> None:
-    """Show how one problem got its answer: its rounds, traces or clusters."""
-    with open_database().read() as connection:
-        record = load_record(connection, run, problem)
-    if form == "table":
-        screen = console()
-        for part in _draw(record, everything):
-            screen.print(part)
-    else:
-        print_records(record.rows, form)
-
-
-def _draw(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
+def draw_problem(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
     run, job, result = record.run, record.job, record.result
     yield Text(printable(f"{run.name}, problem {job.problem_id} ({run.method})"), "bold")
     yield Text(printable(job.question) + "\n")

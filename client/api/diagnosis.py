@@ -1,45 +1,31 @@
-"""`cobeam doctor` and `cobeam migrate`."""
+"""Checks the database, the broker, the devices and whether models fit, and changes nothing."""
 
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import click
 from sqlalchemy.exc import DBAPIError
 
-from cobeam.cli.options import broker_url, connection_options, format_option, open_database
-from cobeam.cli.rows import print_records
-from cobeam.cli.terminal import note
-from cobeam.cli.worker import split_placement
 from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
 from cobeam.scheduler.models.checkpoints import loading, open_checkpoint
 from cobeam.scheduler.models.folders import locate, start_hashing
 from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.models.servers import is_served
+from cobeam.scheduler.spec import split_placement
 from cobeam.storage.database import Database
 from cobeam.storage.runs import load_run, runs_with_waiting_jobs
 
 _LEAST_FREE_DISK = 10**9
-
 _Wanted = dict[str, tuple[str | None, str | None]]  # Each model's device and dtype.
 
 
-@click.command()
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="ID[@DEVICE]",
-    help="[default: those of the waiting runs]",
-)
-@format_option
-@connection_options
-def doctor(models: tuple[str, ...], form: str) -> None:
-    """Check the database, schema, broker, devices, and whether the models fit. Changes nothing."""
-    records = []
+def diagnose(db: str, broker: str | None, models: Sequence[str]) -> list[dict[str, object]]:
+    """Run each check. Without `models`, those of the waiting runs are sized."""
+    records: list[dict[str, object]] = []
 
     def check(name: str, test: Callable[[], str]) -> bool:
         try:
@@ -50,33 +36,24 @@ def doctor(models: tuple[str, ...], form: str) -> None:
         return bool(records[-1]["ok"])
 
     groups: list[_Wanted] = []
-    if check("database", lambda: _database(open_database(migrate=False))):
-        database = open_database(migrate=False)
-        if check("schema", lambda: _schema(database)) and not models:
-            groups = list(_waiting_models(database))
-    check("broker", _broker)
+    if check("database", lambda: _database(db)):
+        with closing(Database(db, migrate=False)) as database:
+            if check("schema", lambda: _schema(database)) and not models:
+                groups = list(_waiting_models(database))
+    check("broker", partial(_broker, broker))
     check("devices", _devices)
     if models:
         groups = [{name: (device, None) for name, device in map(split_placement, models)}]
     for group in groups:
         check("models", partial(_fit, group))
-    print_records(records, form)
-    if not all(record["ok"] for record in records):
-        raise SystemExit(1)
+    return records
 
 
-@click.command()
-@connection_options
-def migrate() -> None:
-    """Create the database's schema or bring it up to date, as `run` and `worker` would."""
-    database = open_database(create=True)
-    note(f"{database} has schema {database.revision()}")
-
-
-def _database(database: Database) -> str:
-    if not database.is_absent:
-        with database.read() as connection:
-            connection.exec_driver_sql("SELECT 1")
+def _database(url: str) -> str:
+    with closing(Database(url, migrate=False)) as database:
+        if not database.is_absent:
+            with database.read() as connection:
+                connection.exec_driver_sql("SELECT 1")
     if not database.is_sqlite:
         return f"{database} answers"
     folder = Path(str(database)).absolute().parent
@@ -94,10 +71,10 @@ def _schema(database: Database) -> str:
     return f"{found or 'none yet'}; the next run will make it {newest_revision()}"
 
 
-def _broker() -> str:
+def _broker(url: str | None) -> str:
     from cobeam.scheduler.broker import Broker
 
-    if url := broker_url():
+    if url:
         Broker(url).check()
     return "Redis answers" if url else "none, so `cobeam run` works in its own process"
 
@@ -130,7 +107,7 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
 def _fit(group: _Wanted) -> str:
     """Each model takes its room from the emptiest devices that it may use, as a worker's would."""
     from cobeam.worker.models.loading import weights_bytes
-    from cobeam.worker.models.placement import free_memory, resolve_dtype
+    from cobeam.worker.models.placement import choose_devices, free_memory, resolve_dtype
 
     start_hashing(group)
     found, taken = [], Counter[str]()
@@ -144,13 +121,8 @@ def _fit(group: _Wanted) -> str:
             continue
         dtype = resolve_dtype(device, dtype)
         with loading(name):
-            size = left = weights_bytes(checkpoint, dtype)
-        room = Counter(free_memory(device)) - taken
-        if size > room.total():
-            free = room.total() / 1e9
-            raise InputError(f"{name} takes {size / 1e9:.1f} GB, and {free:.1f} GB would be free")
-        for place, free_bytes in room.most_common():
-            taken[place] += min(left, free_bytes)
-            left -= min(left, free_bytes)
+            size = weights_bytes(checkpoint, dtype)
+            chosen = choose_devices(size, Counter(free_memory(device)) - taken)
+        taken.update(dict.fromkeys(chosen, size // len(chosen)))
         found.append(f"{name} fits, with {size / 1e9:.1f} GB of weights")
     return "; ".join(found)

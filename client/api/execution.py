@@ -1,8 +1,11 @@
 """Gets runs done: by the workers on a broker, or without one in this process."""
 
+import logging
+import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,10 +14,13 @@ from sqlalchemy.exc import OperationalError
 from cobeam.scheduler.planning import Plan
 from cobeam.scheduler.submission import find_same_run, store_run
 from cobeam.storage.database import Database
+from cobeam.storage.progress import run_progress
 from cobeam.worker.options import WorkerOptions
 
 if TYPE_CHECKING:
     from cobeam.worker.service.worker import Worker
+
+log = logging.getLogger(__name__)
 
 
 class Executor:
@@ -22,20 +28,38 @@ class Executor:
 
     def __init__(self, database: Database, broker_url: str | None, options: WorkerOptions) -> None:
         self.database = database
-        self._broker_url, self._options = broker_url, options
+        self.broker_url, self._options = broker_url, options
 
     def submit(self, plan: Plan, *, to_work_now: bool = False) -> int:
         """A broker that is away, or weights that will not load, leave no run behind."""
-        if self._broker_url:
+        if self.broker_url:
             from cobeam.scheduler.broker import Broker
 
-            Broker(self._broker_url).check()
+            Broker(self.broker_url).check()
         elif to_work_now and self._is_new(plan):
             self._worker.model_cache.load(plan.run.ensemble)
         return store_run(self.database, plan)
 
+    def finish(self, run_ids: Collection[int], timeout: float = math.inf) -> int:
+        """Work or wait until the runs have ended or time is up, and count the problems left."""
+        deadline = time.monotonic() + timeout
+
+        def left() -> int:
+            with self.database.read() as connection:
+                return sum(run_progress(connection, run_id).left for run_id in run_ids)
+
+        self.work(run_ids, lambda: left() > 0 and time.monotonic() < deadline)
+        return left()
+
+    def serve(self, models: Mapping[str, str | None]) -> None:
+        """Hold these models, each on its device, and serve the queue until interrupted."""
+        worker = self._new_worker(self.broker_url, replace(self._options, models=models))
+        worker.model_cache.preload()
+        log.info("Worker %s is serving %s", worker.name, self.database)
+        worker.serve()
+
     def work(self, run_ids: Collection[int], unfinished: Callable[[], bool]) -> None:
-        if not self._broker_url:
+        if not self.broker_url:
             if unfinished():
                 self._worker.serve(unfinished, run_ids)
             return
@@ -47,10 +71,13 @@ class Executor:
 
     @cached_property
     def _worker(self) -> "Worker":
+        return self._new_worker(None, self._options)
+
+    def _new_worker(self, broker_url: str | None, options: WorkerOptions) -> "Worker":
         from cobeam.scheduler.broker import Broker
         from cobeam.worker.service.worker import Worker
 
-        return Worker(self.database, Broker(None), self._options)
+        return Worker(self.database, Broker(broker_url), options)
 
     def _is_new(self, plan: Plan) -> bool:
         with self.database.read() as connection:

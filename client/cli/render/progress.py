@@ -6,9 +6,10 @@ from collections.abc import Collection
 
 from rich import progress as bars
 
-from cobeam.cli.results import print_summary
-from cobeam.cli.terminal import console, duration, note, printable
-from cobeam.execution import Executor
+from cobeam.api import Client
+from cobeam.api.execution import Executor
+from cobeam.cli.render.summary import print_summary
+from cobeam.cli.render.terminal import console, duration, note, printable
 from cobeam.scheduler.routing import why_unserved
 from cobeam.storage import workers
 from cobeam.storage.database import Database
@@ -20,10 +21,10 @@ _LOG_SECONDS = 15
 _UNSERVED_SECONDS = 5
 
 
-def see_through(executor: Executor, run_id: int, name: str, form: str) -> None:
+def finish_run(client: Client, name: str, form: str) -> None:
     """Work or wait until the run has ended, and print its result."""
-    work_with_progress(executor, [run_id], f"cobeam resume {shlex.quote(name)}")
-    summary = print_summary(executor.database, run_id, form)
+    work_with_progress(client.executor, [client.run_id(name)], f"cobeam resume {shlex.quote(name)}")
+    summary = print_summary(client, name, form)
     if summary["done"] < summary["problems"]:
         raise SystemExit(1)
 

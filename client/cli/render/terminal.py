@@ -9,7 +9,7 @@ from rich.console import Console
 # ControlTrial characters, and those that make a terminal reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
-_LOADING_LOGS = ("cobeam.scheduler.models.folders", "cobeam.worker.models.loading")
+_LOADING_LOGS = ("cobeam.api", "cobeam.scheduler.models.folders", "cobeam.worker.models.loading")
 _PLANNING_LOGS = ("cobeam.scheduler.planning.roles", "cobeam.scheduler.planning.prompts")
 
 

@@ -1,31 +1,21 @@
-"""`cobeam compare`."""
+"""Draws the comparison of runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import click
 from rich.console import RenderableType
 from rich.text import Text
 
 from cobeam.analysis import comparison
-from cobeam.cli.options import connection_options, format_option, open_database
-from cobeam.cli.results import REPLAYED, UPPER_BOUND
-from cobeam.cli.rows import print_records, records_table
-from cobeam.cli.terminal import console, note, printable
+from cobeam.cli.render.rows import print_records, records_table
+from cobeam.cli.render.summary import REPLAYED, UPPER_BOUND
+from cobeam.cli.render.terminal import console, note, printable
 
 _FLIPS_SHOWN = 12
 
 
-@click.command()
-@click.argument("runs", nargs=-1, required=True)
-@click.option("--flips", is_flag=True, help="A row for each problem that only one run got right.")
-@format_option
-@connection_options
-def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
-    """Compare RUNS in pairs, on the problems that they share."""
-    with open_database().read() as connection:
-        pairs = comparison.pair_up(connection, runs)
-        records = comparison.compare(pairs)
+def print_comparison(pairs: Sequence[comparison.Pair], flips: bool, form: str) -> None:
+    records = comparison.compare(pairs)
     if flips or form != "table":
         print_records([f for pair in pairs for f in pair.flips()] if flips else records, form)
         for caveat in dict.fromkeys(each for record in records for each in _caveats(record)):

@@ -1,69 +1,25 @@
-"""`cobeam results`."""
+"""Draws a run's summary, and an experiment's table."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-import click
 from rich.table import Table
 
-from cobeam.cli.options import connection_options, open_database
-from cobeam.cli.rows import FORMS, print_records
-from cobeam.cli.terminal import console, duration, note, printable
-from cobeam.cli.typesetting import TYPESET
-from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.experiments import is_experiment
-from cobeam.scheduler.experiments.grid import Experiment
-from cobeam.storage.cells import PER_PROBLEM, SHARES, experiment_names, measure_cells
+from cobeam.api import Client
+from cobeam.api.experiments import experiment_table
+from cobeam.cli.render.rows import print_records
+from cobeam.cli.render.terminal import console, duration, note, printable
+from cobeam.cli.render.typesetting import TYPESET
+from cobeam.storage.cells import SHARES
 from cobeam.storage.database import Database
-from cobeam.storage.runs import find_run, run_ids
-from cobeam.storage.summary import failures, problem_rows, summarise
 
 UPPER_BOUND = "the oracle judge knows how every trace ends, which no real judge does"
 REPLAYED = "its seconds leave out writing the traces"
-
 _CAUSES_SHOWN = 5
 
 
-@click.command()
-@click.argument("run", metavar="RUN|EXPERIMENT")
-@click.option("--problems", is_flag=True, help="A row for each problem instead of the summary.")
-@click.option(
-    "--measure",
-    type=click.Choice([*SHARES, *PER_PROBLEM]),
-    default="accuracy",
-    show_default=True,
-    help="What an experiment's table shows. Costs are per problem.",
-)
-@click.option(
-    "--format", "form", type=click.Choice([*FORMS, *TYPESET]), default="table", show_default=True
-)
-@connection_options
-def results(run: str, problems: bool, measure: str, form: str) -> None:
-    """Show a run's accuracy and cost, or the table of an experiment, by its name or file."""
-    database = open_database()
-    with database.read() as connection:
-        is_run, experiments = run in run_ids(connection), experiment_names(connection)
-        if not is_run and (run in experiments or is_experiment(run)):
-            name = run if run in experiments else Experiment(Path(run)).name
-            if name not in experiments:
-                raise InputError(f"experiment {name!r} has no runs here yet")
-            if problems:
-                raise InputError("--problems is for one run; `cobeam runs` lists them")
-            print_experiment(database, name, measure, form)
-            return
-        run_id = find_run(connection, run)
-        if problems:
-            print_records(problem_rows(connection, run_id), form)
-            return
-    print_summary(database, run_id, form)
-    if form == "table":
-        note("Add --problems to list the problems; `cobeam show RUN PROBLEM` explains one.")
-
-
 def print_experiment(database: Database, name: str, measure: str, form: str) -> None:
-    with database.read() as connection:
-        cells = measure_cells(connection, name, measure)
+    cells = experiment_table(database, name, measure)
     if form not in ("table", *TYPESET):
         print_records(cells, form)
         return
@@ -80,9 +36,8 @@ def print_experiment(database: Database, name: str, measure: str, form: str) -> 
     note(f"{measure} ({unit}): mean ± standard deviation over seeds{partial}")
 
 
-def print_summary(database: Database, run_id: int, form: str) -> Mapping[str, Any]:
-    with database.read() as connection:
-        summary, causes = summarise(connection, run_id), failures(connection, run_id)
+def print_summary(client: Client, run: str, form: str) -> Mapping[str, Any]:
+    summary = client.summary(run)
     if form == "table":
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
@@ -92,7 +47,7 @@ def print_summary(database: Database, run_id: int, form: str) -> Mapping[str, An
         console().print(table)
     else:
         print_records([summary], form)
-    for cause, count in causes[:_CAUSES_SHOWN]:
+    for cause, count in client.failures(run)[:_CAUSES_SHOWN]:
         note(f"{count} failed with {cause}")
     return summary
 

@@ -1,30 +1,31 @@
-"""`cobeam run` and `cobeam submit`."""
+"""Commands that start, stop and continue runs."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from cobeam.cli.datasets import copy_option, layout_options
-from cobeam.cli.experiment import list_runs, open_experiment, run_experiment, submit_experiment
+from cobeam.api import Client
+from cobeam.api.status import read_status
+from cobeam.cli.experiment import open_experiment, print_runs, run_experiment, submit_experiment
 from cobeam.cli.options import (
-    broker_url,
     connection_options,
+    copy_option,
     device_option,
     dtype_option,
     format_option,
+    layout_options,
     models_option,
     offset_option,
-    open_database,
+    open_client,
     seed_option,
     settings_option,
     together,
+    worker_options,
 )
-from cobeam.cli.progress import see_through
-from cobeam.cli.status import print_status
-from cobeam.cli.terminal import note, show_logs
-from cobeam.cli.worker import worker_options
-from cobeam.execution import Executor
+from cobeam.cli.render.progress import finish_run
+from cobeam.cli.render.status import print_status
+from cobeam.cli.render.terminal import counted, note, show_logs
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.experiments import is_experiment
 from cobeam.scheduler.experiments.grid import Experiment
@@ -73,13 +74,15 @@ def run(form: str, dry_run: bool, only: Sequence[str], options: WorkerOptions, *
     """
     show_logs(everything=False)
     if experiment := _experiment(spec, dry_run, only):
-        return list_runs(experiment, form) if dry_run else run_experiment(experiment, options, form)
-    executor = Executor(open_database(create=True), broker_url(), options)
-    plan = plan_run(RunSpec(**spec), executor.database)
-    run_id = executor.submit(plan, to_work_now=True)
+        if dry_run:
+            return print_runs(experiment, form)
+        return run_experiment(open_client(options, create=True), experiment, form)
+    client = open_client(options, create=True)
+    plan = plan_run(RunSpec(**spec), client.database)
+    client.executor.submit(plan, to_work_now=True)
     note(plan.dataset.describe())
-    note(f"Run {plan.run.name} is in {executor.database}")
-    return see_through(executor, run_id, plan.run.name, form)
+    note(f"Run {plan.run.name} is in {client.database}")
+    return finish_run(client, plan.run.name, form)
 
 
 @click.command()
@@ -88,12 +91,13 @@ def submit(form: str, dry_run: bool, only: Sequence[str], **spec: Any) -> None:
     """Enqueue a dataset for `cobeam worker`, and return."""
     show_logs(everything=False)
     if experiment := _experiment(spec, dry_run, only):
-        return list_runs(experiment, form) if dry_run else submit_experiment(experiment, form)
-    executor = Executor(open_database(create=True), broker_url(), WorkerOptions())
-    plan = plan_run(RunSpec(**spec), executor.database)
-    run_id = executor.submit(plan)
+        if dry_run:
+            return print_runs(experiment, form)
+        return submit_experiment(open_client(create=True), experiment, form)
+    client = open_client(create=True)
+    client.executor.submit(plan := plan_run(RunSpec(**spec), client.database))
     note(plan.dataset.describe())
-    return print_status(executor.database, {plan.run.name: run_id}, form)
+    return print_status(read_status(client.database, [plan.run.name]), form)
 
 
 def _experiment(spec: dict[str, Any], dry_run: bool, only: Sequence[str]) -> Experiment | None:
@@ -105,3 +109,49 @@ def _experiment(spec: dict[str, Any], dry_run: bool, only: Sequence[str]) -> Exp
     if not spec["method"]:
         raise InputError("add --method NAME; `cobeam methods` lists them")
     return None
+
+
+_going_on = together(
+    click.argument("run"),
+    click.option("--detach", is_flag=True, help="Leave the work to `cobeam worker`, and return."),
+    worker_options,
+    format_option,
+    connection_options,
+)
+
+
+@click.command()
+@click.argument("run")
+@format_option
+@connection_options
+def cancel(run: str, form: str) -> None:
+    """Stop a run. What is done stays, and `cobeam resume` goes on from there."""
+    client = open_client()
+    note(f"Cancelled {counted(client.cancel(run), 'problem')}")
+    print_status(read_status(client.database, [run]), form)
+
+
+@click.command()
+@_going_on
+def resume(run: str, detach: bool, options: WorkerOptions, form: str) -> None:
+    """Go on with a run that was stopped or cancelled, and print the result."""
+    client = open_client(options)
+    client.resume(run)
+    _go_on(client, run, detach, form)
+
+
+@click.command()
+@_going_on
+def retry(run: str, detach: bool, options: WorkerOptions, form: str) -> None:
+    """Try a run's failed problems again, and print the result."""
+    client = open_client(options)
+    note(f"Trying {client.retry(run)} failed problems again")
+    _go_on(client, run, detach, form)
+
+
+def _go_on(client: Client, run: str, detach: bool, form: str) -> None:
+    if detach:
+        print_status(read_status(client.database, [run]), form)
+    else:
+        show_logs(everything=False)
+        finish_run(client, run, form)

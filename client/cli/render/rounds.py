@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cobeam.cli.show_exchanges import draw_exchanges
-from cobeam.cli.terminal import printable
+from cobeam.cli.render.terminal import printable
 from cobeam.reasoning.audit import Row, authors_of
 from cobeam.storage.records import ProblemRecord
 
@@ -90,3 +90,12 @@ def _table(
             style="bold" if step.chosen else "" if step.kept else "dim",
         )
     return table
+
+
+def draw_exchanges(exchanges: Sequence[Row], everything: bool) -> Iterator[RenderableType]:
+    for exchange in exchanges:
+        heading = f"Round {exchange.round}, {exchange.role}: {exchange.model}"
+        yield Text(printable(heading), "bold")
+        if everything or exchange.role == "critique":  # Other requests repeat what is above them.
+            yield Padding.indent(Text(printable(exchange.request.strip()), "dim"), 2)
+        yield Padding.indent(Text(printable(exchange.reply.strip() or "(nothing)") + "\n"), 2)

@@ -1,0 +1,117 @@
+"""Chooses and weighs the models for `auto`, by their graded traces of the same problems."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from cobeam.api.execution import Executor
+from cobeam.reasoning.errors import IncompleteError, InputError
+from cobeam.reasoning.methods import auto, self_consistency
+from cobeam.scheduler.planning import Catalogue, Plan, check_models, plan_run
+from cobeam.scheduler.spec import RunSpec
+from cobeam.scheduler.submission import fingerprint
+from cobeam.storage.database import Database
+from cobeam.storage.outcomes import trace_marks
+from cobeam.storage.progress import run_progress
+from cobeam.storage.summary import summarise
+
+log = logging.getLogger(__name__)
+
+# Against the best model. On the tuning problems, a member with a trust of 0.5 still cost accuracy.
+_LEAST_TRUST = 2 / 3
+_MOST_TIME = 2
+_FEWEST_PROBLEMS = 10
+TRACES, PROBLEMS = 4, 40
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: str
+    model: str
+    right: int
+    traces: int
+    seconds: float
+
+    @property
+    def odds(self) -> float:
+        return (self.right + 1) / (self.traces - self.right + 1)
+
+
+@dataclass(frozen=True)
+class Member:
+    model: str
+    accuracy: float  # Of a single trace.
+    seconds: float
+    trust: float
+    kept: bool
+    run: str
+
+
+def calibrate(
+    executor: Executor, work: Callable[[Collection[int]], object], **spec: Any
+) -> list[Member]:
+    """Have each model sample traces in a run of its own, which `work` finishes, and rate it."""
+    spec["settings"] = {"traces": TRACES, **spec["settings"]}
+    plans = _plan_runs(RunSpec(method=self_consistency.METHOD.name, **spec), executor.database)
+    log.info("%s", plans[0].dataset.describe())
+    ids = {plan.run.name: executor.submit(plan) for plan in plans}
+    work(list(ids.values()))
+
+    with executor.database.read() as connection:
+        for name, run_id in ids.items():
+            if run_progress(connection, run_id).state != "done":
+                advice = f"`cobeam retry {name}`, then run this again"
+                raise IncompleteError(f"run {name} is not complete; {advice}")
+        trials = [_load_trial(connection, run_id) for run_id in ids.values()]
+    if not any(trial.right for trial in trials):
+        advice = f"see `cobeam results {trials[0].run}`"
+        raise IncompleteError(f"no trace is right, so there is nothing to learn; {advice}")
+    return rate_members(trials, only_best=plans[0].run.settings["chat"])  # A chat has one model.
+
+
+def _load_trial(connection: Connection, run_id: int) -> Trial:
+    summary = summarise(connection, run_id)
+    marks = [right for traces in trace_marks(connection, run_id).values() for _, right in traces]
+    return Trial(summary["run"], summary["models"], sum(marks), len(marks), summary["seconds"])
+
+
+def rate_members(trials: Sequence[Trial], *, only_best: bool = False) -> list[Member]:
+    """Trust is a model's odds of writing a right trace, over those of the best model."""
+    best = max(trials, key=lambda trial: (trial.odds, -trial.seconds))
+
+    def rate(trial: Trial) -> Member:
+        trust = round(trial.odds / best.odds, 2)
+        near = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
+        kept = trial is best if only_best else near
+        accuracy = trial.right / trial.traces
+        return Member(trial.model, accuracy, round(trial.seconds, 1), trust, kept, trial.run)
+
+    return list(map(rate, trials))
+
+
+def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
+    """A run is named after all that decides its traces."""
+    check_models(auto.METHOD, spec.models, replay=False)
+    with Catalogue() as catalogue:
+        plans = [plan_run(replace(spec, models=[m]), database, catalogue) for m in spec.models]
+    graded = sum(problem.gold is not None for problem in plans[0].problems)
+    if graded < _FEWEST_PROBLEMS:
+        needed = f"at least {_FEWEST_PROBLEMS} problems with gold answers"
+        raise InputError(f"calibration needs {needed}, not {graded}")
+    return [replace(p, run=replace(p.run, name=f"calibrate-{fingerprint(p.run)}")) for p in plans]
+
+
+def flags_for(members: list[Member], settings: dict[str, str]) -> list[str]:
+    """With the settings that the traces were written under."""
+    kept = [member for member in members if member.kept]
+    trust = {"trust": ",".join(f"{member.trust:g}" for member in kept)} if len(kept) > 1 else {}
+    shared = {
+        k: v for k, v in settings.items() if k in auto.AutoSettings.model_fields and k != "traces"
+    }
+    return [
+        *(f"--model={member.model}" for member in kept),
+        *(f"--set={key}={value}" for key, value in (trust | shared).items()),
+    ]

@@ -1,0 +1,85 @@
+"""Commands about what goes into a run: datasets, recorded traces and methods."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from cobeam.api import listings
+from cobeam.api.status import read_status
+from cobeam.cli.options import (
+    connection_options,
+    copy_option,
+    format_option,
+    layout_options,
+    open_client,
+)
+from cobeam.cli.render.rows import print_records
+from cobeam.cli.render.status import print_status
+from cobeam.cli.render.terminal import note
+from cobeam.scheduler.datasets import read_dataset
+from cobeam.scheduler.datasets.layout import Layout
+from cobeam.scheduler.trace_import import import_traces
+
+_TABLE_ROWS = 10
+
+
+@click.group()
+def datasets() -> None:
+    """List the benchmarks, or see how a dataset is read."""
+
+
+@datasets.command("list")
+@format_option
+def list_benchmarks(form: str) -> None:
+    """List the benchmarks that go by name."""
+    print_records(listings.list_benchmarks(), form)
+
+
+@datasets.command()
+@click.argument("dataset")
+@copy_option
+@click.option(
+    "--limit", type=click.IntRange(1), help=f"[default: {_TABLE_ROWS} in a table, otherwise all]"
+)
+@layout_options
+@format_option
+def preview(dataset: str, copy: Path | None, limit: int | None, layout: Layout, form: str) -> None:
+    """Show the problems of DATASET: a benchmark, a file, or hf:ID."""
+    found = read_dataset(dataset, copy, layout)
+    most = limit or (_TABLE_ROWS if form == "table" else None)
+    print_records(listings.list_problems(found, most), form)
+    note(found.describe())
+
+
+@click.group()
+def traces() -> None:
+    """Bring in traces that were written elsewhere."""
+
+
+@traces.command("import")
+@click.argument("file", type=Path)
+@click.option("--name", required=True, help="The run to store them as.")
+@layout_options
+@format_option
+@connection_options
+def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
+    """Store FILE's traces for replay with `cobeam run --traces-from NAME`.
+
+    FILE is JSON Lines, gzipped if it ends in .gz. Each line has `question` and `traces`, and may
+    have `id`, `answer` and `kind`. Each trace has `text`, and may have `model` and `correct`.
+    """
+    database = open_client(create=True).database
+    import_traces(database, file, name, layout)
+    print_status(read_status(database, [name]), form)
+    note(
+        f"Replay them with: cobeam run --traces-from {shlex.quote(name)} --method self-consistency"
+    )
+
+
+@click.command()
+@click.argument("method", required=False)
+@format_option
+def methods(method: str | None, form: str) -> None:
+    """List the methods, or the settings of one with their defaults for a few-shot prompt."""
+    print_records(listings.list_methods(method), form)

@@ -1,0 +1,122 @@
+"""Commands that print what is stored, and `delete`."""
+
+import click
+
+from cobeam.analysis import comparison
+from cobeam.cli.options import connection_options, format_option, open_client
+from cobeam.cli.render.comparison import print_comparison
+from cobeam.cli.render.problem import draw_problem
+from cobeam.cli.render.rows import FORMS, print_records, print_rows
+from cobeam.cli.render.summary import print_experiment, print_summary
+from cobeam.cli.render.terminal import console, counted, note
+from cobeam.cli.render.typesetting import TYPESET
+from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.experiments import is_experiment
+from cobeam.storage.cells import PER_PROBLEM, SHARES, experiment_names
+from cobeam.storage.records import load_record
+from cobeam.storage.runs import find_run, run_ids
+from cobeam.storage.summary import list_runs, problem_rows
+
+
+@click.command()
+@click.argument("run", metavar="RUN|EXPERIMENT")
+@click.option("--problems", is_flag=True, help="A row for each problem instead of the summary.")
+@click.option(
+    "--measure",
+    type=click.Choice([*SHARES, *PER_PROBLEM]),
+    default="accuracy",
+    show_default=True,
+    help="What an experiment's table shows. Costs are per problem.",
+)
+@click.option(
+    "--format", "form", type=click.Choice([*FORMS, *TYPESET]), default="table", show_default=True
+)
+@connection_options
+def results(run: str, problems: bool, measure: str, form: str) -> None:
+    """Show a run's accuracy and cost, or the table of an experiment, by its name or file."""
+    client = open_client()
+    with client.database.read() as connection:
+        is_run, experiments = run in run_ids(connection), experiment_names(connection)
+        if not is_run and (run in experiments or is_experiment(run)):
+            if problems:
+                raise InputError("--problems is for one run; `cobeam runs` lists them")
+            return print_experiment(client.database, run, measure, form)
+        if problems:
+            return print_records(problem_rows(connection, find_run(connection, run)), form)
+    print_summary(client, run, form)
+    if form == "table":
+        note("Add --problems to list the problems; `cobeam show RUN PROBLEM` explains one.")
+
+    return None
+
+
+@click.command()
+@click.argument("run")
+@click.argument("problem")
+@click.option("--all", "everything", is_flag=True, help="Every dropped step, and whole traces.")
+@format_option
+@connection_options
+def show(run: str, problem: str, everything: bool, form: str) -> None:
+    """Show how one problem got its answer: its rounds, traces or clusters."""
+    with open_client().database.read() as connection:
+        record = load_record(connection, run, problem)
+    if form == "table":
+        screen = console()
+        for part in draw_problem(record, everything):
+            screen.print(part)
+    else:
+        print_records(record.rows, form)
+
+
+@click.command()
+@click.argument("query")
+@format_option
+@connection_options
+def sql(query: str, form: str) -> None:
+    """Run one read-only query.
+
+    The views are v_runs, v_models, v_jobs, v_results, v_candidates, v_perplexities, v_quotas,
+    v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
+    """
+    from cobeam.storage.user_sql import read_only_query
+
+    with read_only_query(open_client().database, query) as (columns, rows):
+        print_rows(columns, rows, form)
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True)
+@click.option("--flips", is_flag=True, help="A row for each problem that only one run got right.")
+@format_option
+@connection_options
+def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
+    """Compare RUNS in pairs, on the problems that they share."""
+    with open_client().database.read() as connection:
+        print_comparison(comparison.pair_up(connection, runs), flips, form)
+
+
+@click.command()
+@format_option
+@connection_options
+def runs(form: str) -> None:
+    """List the runs, oldest first."""
+    database = open_client().database
+    with database.read() as connection:
+        records = list_runs(connection)
+    print_records(records, form)
+    if not records:
+        note(f"{database} has no runs yet")
+
+
+@click.command()
+@click.argument("run")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@connection_options
+def delete(run: str, yes: bool) -> None:
+    """Remove a run, with its results and trails, for good."""
+    client = open_client()
+    if not yes:
+        question = f"Delete run {run!r} and its {counted(client.summary(run)['done'], 'result')}?"
+        click.confirm(question, abort=True, err=True)
+    client.delete(run)
+    note(f"Deleted {run}")
