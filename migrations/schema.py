@@ -22,7 +22,7 @@ _MIGRATION_LOCK = int.from_bytes(b"cobeam")
 
 
 def current_revision(connection: Connection) -> str | None:
-    """None for an empty database. One from a newer cobeam is refused."""
+    """Read the schema's revision; None if there is none. A newer cobeam's is refused."""
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
     found: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
@@ -64,6 +64,6 @@ def alembic_config(connection: Connection | None = None) -> "Config":
 
 @cache
 def _revisions() -> list[str]:
-    """Newest first. A migration's file is named after its revision, as in v0001_what.py."""
+    """List them, newest first. A file is named after its revision, as in v0001_what.py."""
     files = Path(__file__).with_name("versions").glob("v*.py")
     return sorted((file.name[1:5] for file in files), reverse=True)

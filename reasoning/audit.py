@@ -69,5 +69,5 @@ class Audit:
 
 
 def authors_of(candidate: Row, models: Sequence[str]) -> list[str]:
-    """A model's name may itself have a comma in it."""
+    """List a step's authors, whose names may themselves have commas."""
     return [model for model in models if f",{model}," in f",{candidate.authors},"]

@@ -23,13 +23,13 @@ class Cost:
 
 
 def count_nodes(sequences: Iterable[Any]) -> int:
-    """The size of the sequences' prefix tree."""
+    """Count the nodes of the sequences' prefix tree."""
     # In sorted order, each sequence adds what it does not share with the one before.
     pairs = pairwise([(), *sorted(sequences)])
     return sum(len(sequence) - shared_length(before, sequence) for before, sequence in pairs)
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
-    """The length of the longest prefix that both sequences have."""
+    """Measure the longest prefix that both sequences have."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))

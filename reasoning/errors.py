@@ -21,7 +21,7 @@ class EngineError(Exception):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the likely fix."""
+    """Make the error for a name that is not among `known`, with the likely fix."""
     names = list(known)
     if close := get_close_matches(name, names, n=1):
         return InputError(f"unknown {what} {name!r}; did you mean {close[0]!r}?")
@@ -29,5 +29,5 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of a library's error, which often runs to several paragraphs."""
+    """Give the gist of a library's error, which often runs to several paragraphs."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

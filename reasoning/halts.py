@@ -83,7 +83,7 @@ Halt = TokenLimit | WordLimit | WholeWords | ConfidenceFloor
 
 
 def watch_from(halt: Halt, text: str, tokens: int, confidences: Sequence[float]) -> Watcher:
-    """A watcher that has already seen the beginning of a sample."""
+    """Make a watcher that has already seen the beginning of a sample."""
     watch = halt.watcher()
     for place in range(tokens):
         watch("" if place else text, confidences[place] if confidences else 0.0)

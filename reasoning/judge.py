@@ -38,7 +38,7 @@ class CausalJudge:
     settings: JudgeSettings
 
     async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
-        """A trace that does not fit keeps its end, and its comparisons say that it was cut."""
+        """Judge each pair. A trace that does not fit keeps its end, and is marked as cut."""
         labels = [self.settings.same_label, self.settings.different_label]
         fixed = await self.model.count_tokens(fill(self.template, first="", second="".join(labels)))
         room = (self.model.context - fixed - _BOUNDARY_TOKENS) // 2

@@ -52,7 +52,7 @@ class Likelihood:
 
 
 def share_of(first: Likelihood, second: Likelihood) -> float:
-    """The probability of the first text, given that it is one of the two."""
+    """Give the probability of the first text, given that it is one of the two."""
     return (1 + math.tanh((first.log_probability - second.log_probability) / 2)) / 2  # No overflow.
 
 
@@ -66,7 +66,7 @@ class Model(Protocol):
     async def count_tokens(self, text: str) -> int: ...
 
     async def last_tokens(self, text: str, count: int) -> str:
-        """The end of the text; all of it if it has no more tokens than that."""
+        """Give the end of the text; all of it if it has no more tokens than that."""
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         """Continue `prefix` once for each sampling."""
@@ -91,7 +91,7 @@ class PairJudge(Protocol):
 
 class RewardModel(Protocol):
     async def rate(self, question: str, solutions: Sequence[Sequence[str]]) -> list[list[float]]:
-        """The rewards of rival solutions, each given as its steps. Higher is better.
+        """Reward rival solutions, each given as its steps. Higher is better.
 
         A process model gives one for each step, and a ranker one for the whole. A solution that
         overruns the model's context gets none.

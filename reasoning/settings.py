@@ -70,11 +70,11 @@ class Settings(BaseModel):
         """Refuse a source of traces that does not go with these settings."""
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
-        """Those of the run's models that must give the probability of a text."""
+        """Name those of the run's models that must give the probability of a text."""
         return ()
 
     def most_tokens(self, models: int) -> int | None:
-        """A ceiling on what one problem generates, if there is one."""
+        """Give a ceiling on what one problem generates, if there is one."""
         return None
 
 
@@ -111,5 +111,5 @@ class VotingSettings(TraceSettings, SamplingSettings):
 
 
 def following(setting: str, rule: Callable[[Any], Any]) -> Callable[[dict[str, Any]], Any]:
-    """A default that depends on an earlier setting."""
+    """Make a default that depends on an earlier setting."""
     return lambda earlier: rule(earlier[setting])

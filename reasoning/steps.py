@@ -74,7 +74,7 @@ def cut_step(sample: Completion, question_marker: str, before: str) -> Passage:
 
 
 def split_steps(solution: str) -> list[str]:
-    """At its step markers, or without any at its paragraphs."""
+    """Split a solution at its step markers, or without any at its paragraphs."""
     cuts = [boundary.end() for boundary in re.finditer(rf"\n(?={STEP_MARKER})", solution)]
     pieces = [solution[start:end] for start, end in pairwise([0, *cuts, len(solution)])]
     return [step for step in (pieces if cuts else solution.split("\n\n")) if step.strip()]

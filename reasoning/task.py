@@ -60,7 +60,7 @@ class Task:
 
 
 def derive_seed(*place: int | str) -> int:
-    """A seed for one draw, which depends on nothing but its place in the run."""
+    """Derive a seed for one draw, which depends on nothing but its place in the run."""
     return int.from_bytes(hashlib.blake2b(json.dumps(place).encode(), digest_size=8).digest()) >> 1
 
 

@@ -55,7 +55,7 @@ class Broker:
             )
 
     def check(self) -> None:
-        """A wrong URL should be found out before anything is stored."""
+        """Make sure that Redis answers, so that a wrong URL shows before anything is stored."""
         try:
             with self.app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0).default_channel.client.ping()

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def refill(
     database: Database, broker: Broker, queue: str, window: int, only: Collection[int] | None = None
 ) -> None:
-    """If the queue is empty, publish the next waiting jobs. Runs of equal priority take turns.
+    """Publish the next waiting jobs if the queue is empty. Equal priorities take turns.
 
     Nothing records what was published, so a lost message needs no repair: its job is still
     waiting at the next refill. Nor can duplicates pile up, as only an empty queue gets more.
@@ -43,7 +43,7 @@ class LeaseWatch:
         self.hold_off()
 
     def hold_off(self) -> None:
-        """After an outage every lease may have lapsed, though its worker is well."""
+        """Wait a whole lease, as after an outage all may have lapsed though workers are well."""
         self._due = time.monotonic() + self._lease_seconds
 
     def check(self) -> None:

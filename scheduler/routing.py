@@ -8,12 +8,12 @@ from cobeam.storage.workers import LiveWorker
 
 
 def holds_models(held: Collection[str], ensemble: Ensemble) -> bool:
-    """A worker that names no models loads any. A model on a server need not be held."""
+    """Say whether a worker holds the local models. One that names none loads any."""
     return not held or all(name in held or is_served(name) for name in ensemble.revisions)
 
 
 def why_unserved(run_id: int, ensemble: Ensemble, live: Sequence[LiveWorker]) -> str | None:
-    """None if some live worker can serve the run."""
+    """Say why no live worker can serve the run; None if one can."""
     willing = [w for w in live if w.only_runs is None or run_id in w.only_runs]
     able = [worker for worker in willing if holds_models(worker.holds, ensemble)]
     causes = [w.refusals.get(ensemble.queue) or w.refusals.get(str(run_id)) for w in able]
@@ -27,7 +27,7 @@ def why_unserved(run_id: int, ensemble: Ensemble, live: Sequence[LiveWorker]) ->
 def choose_run(
     runs: Sequence[WaitingRun], current_queue: str | None, served_by_others: Collection[str]
 ) -> WaitingRun | None:
-    """Of the runs that the worker can serve, most urgent and then smallest first.
+    """Choose among the runs that a worker can serve, given most urgent and smallest first.
 
     It leaves its queue only for a higher priority, or for a smaller run that nobody else serves.
     Sizes never change, so it cannot be drawn back and forth.

@@ -21,7 +21,7 @@ _DATE = re.compile(
 
 
 def store_run(database: Database, plan: Plan) -> int:
-    """The id of the new run, or of the same run if it was submitted before."""
+    """Store a run and give its id, or that of the same run if it was submitted before."""
     try:
         with database.write() as connection:
             earlier = find_same_run(connection, plan)
@@ -56,13 +56,13 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
 
 
 def fingerprint(run: runs.RunRecord) -> str:
-    """The same for runs that agree in all that decides their results."""
+    """Hash all that decides a run's results."""
     return hashlib.sha256(repr(_identity(run)).encode()).hexdigest()[:10]
 
 
 def _identity(run: runs.RunRecord) -> dict[str, object]:
     def undated(text: str, *, chat: bool = run.settings.get("chat", False)) -> str:
-        """A chat template may print the day. The run keeps the one that it began on."""
+        """Mask the day, which a chat template may print. A run keeps its first."""
         return _DATE.sub("DATE", text) if chat else text
 
     by_kind = sorted(run.kind_templates.items())

@@ -24,7 +24,7 @@ _MOST_TRACES = 4096
 
 
 def import_traces(database: Database, path: Path, name: str, layout: Layout) -> None:
-    """All of the file is stored, or none. It is read twice, so only one line is in memory."""
+    """Store all of the file, or none. It is read twice, so only one line is in memory."""
     problems = read_problems(path, read_records(path, layout.header), Columns(layout))
     digest = hash_file(path)
     run = runs.RunRecord(

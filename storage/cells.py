@@ -32,7 +32,7 @@ class Cell:
 
 
 def place_runs(connection: Connection, experiment: str, cells: Sequence[Cell]) -> None:
-    """Runs that have left the experiment's file stay in the database, but not in its table."""
+    """Replace an experiment's table. Runs that have left its file stay in the database."""
     connection.execute(delete(tables.Cell).where(tables.Cell.experiment == experiment))
     for cell in cells:
         connection.execute(insert(tables.Cell).values(experiment=experiment, **asdict(cell)))

@@ -24,7 +24,7 @@ _PASSWORD = re.compile(r"([\w+]+://[^:/]*:)(.*?)(@[^@/?]*(?:/[^@?]*)?(?:\?\w+=.*
 
 
 class Database:
-    """A database that cannot or must not be brought up to date is read from a temporary stand-in.
+    """An open database. One that cannot or must not be migrated is read from a stand-in.
 
     That is a migrated copy of a read-only file or, unless `create` is set, an empty database.
     """
@@ -47,7 +47,7 @@ class Database:
             self._migrate()
 
     def __str__(self) -> str:
-        """Where the database is, without credentials, which a URL's query can hold too."""
+        """Say where the database is, without credentials, which a URL's query can hold too."""
         if self.url.get_backend_name() == "sqlite":
             return str(self.url.database)
         return self.url.set(query={}).render_as_string(hide_password=True)
@@ -58,13 +58,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A transaction that is always rolled back, and never waits for a writer."""
+        """Open a transaction that is always rolled back, and never waits for a writer."""
         with self._engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction that commits unless its block raises."""
+        """Open a transaction that commits unless its block raises."""
         if self._read_only:
             raise InputError(f"cannot write to {self}: the file or its folder is read-only")
         with self._writer.begin() as connection:
@@ -103,7 +103,7 @@ class Database:
 
 
 def is_outage(error: DBAPIError) -> bool:
-    """Whether waiting may help: the server is away or busy, or its disk is full."""
+    """Say whether waiting may help: the server is away or busy, or its disk is full."""
     return isinstance(error, OperationalError) or error.connection_invalidated
 
 

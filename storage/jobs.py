@@ -72,12 +72,12 @@ def claim(
 
 
 def start_alone(connection: Connection, held: Claim) -> None:
-    """From now on, the death of its worker counts against this job."""
+    """Note that from now on the death of its worker counts against this job."""
     connection.execute(_if_held(held).values(alone=True))
 
 
 def is_held(connection: Connection, held: Claim) -> bool:
-    """If so, it stays so until the transaction ends."""
+    """Say whether the claim holds. If so, it does until the transaction ends."""
     return bool(connection.execute(_if_held(held).values(attempt=held.attempt)).rowcount)
 
 

@@ -23,7 +23,7 @@ class Graded:
 
 
 def graded_by_content(connection: Connection, run_id: int) -> dict[Key, Graded]:
-    """Row numbers and ids differ between two copies of a dataset; the questions do not."""
+    """Load graded results by question, as ids differ between two copies of a dataset."""
     query = (
         select(Job.question, Job.problem_id, Result.answer, Job.gold, Result.verdict == "correct")
         .add_columns(Result.distinct_tokens, Result.generated_tokens, Result.judge_tokens)
@@ -43,7 +43,7 @@ def graded_by_content(connection: Connection, run_id: int) -> dict[Key, Graded]:
 
 
 def trace_marks(connection: Connection, run_id: int) -> dict[str, list[tuple[int | None, bool]]]:
-    """Each trace's answer group and whether it is right, by problem; none unless all are known."""
+    """Load each trace's answer group and mark, by problem; none unless all are known."""
     query = (
         select(Job.problem_id, Trace.answer_group, Trace.correct)
         .join_from(Trace, Job)

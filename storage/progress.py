@@ -24,7 +24,7 @@ class Progress:
 
     @classmethod
     def together(cls, parts: Sequence[Self]) -> Self:
-        """Runs that have not started have no pace yet, so there is an ETA once one is left."""
+        """Sum them. A run that has not begun has no pace, so only a last one has an ETA."""
         counts = (
             sum(values) for values in zip(*(astuple(part)[:5] for part in parts), strict=True)
         )
@@ -58,7 +58,7 @@ def run_progress(connection: Connection, run_id: int) -> Progress:
 
 
 def _pace(connection: Connection, run_id: int, running: int, waiting: int) -> tuple[int, int]:
-    """The ETA and tokens a second, from recent problems, so that a pause does not distort them."""
+    """Estimate the ETA and tokens a second from recent problems, lest a pause distort it."""
     recent = (
         select((Job.ended_at - Job.started_at).label("seconds"), Result.computed_tokens)
         .join_from(Job, Result)

@@ -9,7 +9,7 @@ from cobeam.storage.tables import Job, Judgement, Trace
 
 
 def savings(run: RunRecord, cost: Mapping[str, float]) -> dict[str, float | None]:
-    """Against finishing every trace: exact in replay, and otherwise an estimate."""
+    """Compare with finishing every trace: exactly in replay, and otherwise by estimate."""
     unpruned = cost["unpruned_tokens"]
     if not unpruned:
         return dict.fromkeys(("tokens_saved", "saved_share", "net_saved_share"))
@@ -41,7 +41,7 @@ def cluster_figures(connection: Connection, run_id: int) -> dict[str, float | No
 
 
 def _purity(connection: Connection, run_id: int) -> float | None:
-    """Of the traces with an answer, the share that have the most common one of their cluster."""
+    """Give the share of traces with an answer that have their cluster's most common one."""
     groups = (
         select(Trace.job_id, Trace.cluster, func.count().label("size"))
         .join(Job)

@@ -64,7 +64,7 @@ def load_record(connection: Connection, run_name: str, problem_id: str) -> Probl
 
 
 def load_records(connection: Connection, run_id: int) -> Iterator[ProblemRecord]:
-    """One problem at a time, so that a large run need not fit in memory."""
+    """Load one problem at a time, so that a large run need not fit in memory."""
     run = load_run(connection, run_id)
     for job in connection.execute(select(Job).where(Job.run_id == run_id).order_by(Job.id)).all():
         yield _record(connection, run, job)

@@ -31,7 +31,7 @@ class Solution:
 
 
 def store_solution(connection: Connection, held: jobs.Claim, solution: Solution) -> bool:
-    """False, with nothing written, if the claim has been lost."""
+    """Write a result and its trail; False, with nothing written, if the claim is lost."""
     if not jobs.complete(connection, held):
         return False
     result = {**asdict(solution.outcome), **asdict(solution.cost), "verdict": solution.verdict}

@@ -61,7 +61,7 @@ class Ensemble:
 
     @property
     def queue(self) -> str:
-        """Runs on the same models share a queue, so a worker goes on without reloading."""
+        """The queue that runs on these models share, so a worker goes on without reloading."""
         more = filter(None, [self.paths, self.settled_dtypes])
         key = json.dumps([self.revisions, self.device, self.dtype, *more], sort_keys=True)
         return f"cobeam.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
@@ -123,7 +123,7 @@ class RunRecord:
         return [member.name for member in self.members if member.role == "generator"]
 
     def model_for(self, role: Role) -> str | None:
-        """The model in that role."""
+        """Name the model in that role."""
         return next((member.name for member in self.members if member.role == role), None)
 
     @property
@@ -187,14 +187,14 @@ def load_source(connection: Connection, run: RunRecord) -> RunRecord:
 
 
 def load_problems(connection: Connection, run_id: int) -> list[Problem]:
-    """The problems that the run has done."""
+    """Load the problems that the run has done."""
     query = select(*PROBLEM_COLUMNS).order_by(Job.id)
     done = query.where(Job.state == State.DONE, Job.run_id == run_id)
     return [Problem(*row) for row in connection.execute(done)]
 
 
 def run_ids(connection: Connection) -> dict[str, int]:
-    """Every run's id by its name, oldest first."""
+    """Give every run's id by its name, oldest first."""
     return {
         row.name: row.id for row in connection.execute(select(Run.name, Run.id).order_by(Run.id))
     }
@@ -218,7 +218,7 @@ class WaitingRun(NamedTuple):
 def runs_with_waiting_jobs(
     connection: Connection, only: Collection[int] | None = None
 ) -> list[WaitingRun]:
-    """The most urgent first, and among equals the smallest."""
+    """List them, the most urgent first, and among equals the smallest."""
     wanted: list[ColumnElement[bool]] = [] if only is None else [Run.id.in_(only)]
     waiting = exists().where(Job.state == State.WAITING, Job.run_id == Run.id)
     query = select(Run.id, Run.queue, Run.priority).where(waiting, *wanted)
@@ -267,7 +267,7 @@ def _of_model(run_id: int, name: str) -> Update:
 
 
 def delete_run(connection: Connection, run_id: int) -> None:
-    """With its problems, results and trails."""
+    """Delete a run with its problems, results and trails."""
     if replays := list(connection.scalars(select(Run.name).where(Run.source_id == run_id))):
         raise InputError(f"its traces are replayed by {', '.join(replays[:5])}; delete those first")
     if connection.scalar(select(exists().where(Job.state == State.RUNNING, Job.run_id == run_id))):

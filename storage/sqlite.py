@@ -44,7 +44,7 @@ def is_read_only(path: Path) -> bool:
 
 
 def can_read_in_place(path: Path) -> bool:
-    """A log that was saved without its index cannot be read until the index is made again."""
+    """Say whether it can be. A log saved without its index needs that to be made again."""
     return _beside(path, "shm").exists() or not _beside(path, "wal").exists()
 
 

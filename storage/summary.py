@@ -16,7 +16,7 @@ from cobeam.storage.tables import Job, Quota, Result, Run, State
 
 
 def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
-    """Accuracy is over the problems that have a result and a gold answer."""
+    """Sum up a run. Accuracy is over the problems with a result and a gold answer."""
     run, progress = load_run(connection, run_id), run_progress(connection, run_id)
     counts = _of_run(
         run_id,
@@ -56,7 +56,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
 
 
 def list_runs(connection: Connection) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Describe every run, oldest first."""
     marks = (
         select(Job.run_id, func.avg(case((Result.verdict == "correct", 1.0), else_=0.0)))
         .join_from(Result, Job)
@@ -87,7 +87,7 @@ def list_runs(connection: Connection) -> list[dict[str, Any]]:
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% interval. SciPy has it too, but takes longer to import than `results` to run."""
+    """Give the 95% interval. SciPy takes longer to import than `results` does to run."""
     z = NormalDist().inv_cdf(0.975)
     spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
     low, high = ((successes + z * z / 2 + side * spread) / (trials + z * z) for side in (-1, 1))
@@ -107,7 +107,7 @@ def problem_rows(connection: Connection, run_id: int) -> list[dict[str, Any]]:
 
 
 def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:
-    """Each cause and how many problems it failed, the most common first."""
+    """List each cause and how many problems it failed, the most common first."""
     query = (
         select(Job.error, func.count().label("problems"))
         .where(Job.state == State.FAILED, Job.run_id == run_id)

@@ -88,7 +88,7 @@ def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[tr
 
 
 def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
-    """None if the run has no traces."""
+    """Count a run's traces; None if it has none."""
     query = select(
         func.max(Trace.trace_index),
         func.avg(Trace.tokens),

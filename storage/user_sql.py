@@ -24,7 +24,7 @@ _ONE_SELECT = "cobeam sql is read-only and runs a single SELECT"
 def read_only_query(
     database: Database, query: str
 ) -> Iterator[tuple[list[str], Iterable[Sequence[Any]]]]:
-    """The column names, and rows that are fetched as they are read."""
+    """Run a query, and give its column names and rows that are fetched as they are read."""
     with database.read() as connection:
         driver: Any = connection.connection.driver_connection
         open_cursor = _sqlite_cursor if database.is_sqlite else _postgresql_cursor

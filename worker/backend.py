@@ -12,7 +12,7 @@ CHUNK_TOKENS = 256  # A long sample is reported this often, so a crash loses no 
 
 @dataclass(frozen=True)
 class SampleCallbacks:
-    """All are called from any thread."""
+    """What a back end calls, from any thread, while it writes samples."""
 
     report: Callable[[int, Completion], None]  # A sample's place, and the sample so far.
     out_of_time: Callable[[], bool]
@@ -45,7 +45,7 @@ class AsyncTokenizer(Protocol):
         """Encode each after the model's opening tokens, unless they are in its chat format."""
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
-        """The text that the tokens from `start` on add to those before them."""
+        """Give the text that the tokens from `start` on add to those before them."""
 
     async def special_spellings(self, text: str) -> Collection[str]:
         """Find the parts of a text that would be encoded as special tokens."""
@@ -71,6 +71,6 @@ class Backend(AsyncTokenizer, Protocol):
         """Report each sample at its end, and on the way without text, as a halted one."""
 
     async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
-        """The log-probability of each sequence's tokens from its given position on."""
+        """Give the log-probability of each sequence's tokens from its given position on."""
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None: ...

@@ -102,7 +102,7 @@ def pair_up(connection: Connection, names: Sequence[str]) -> list[Pair]:
 
 
 def compare(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
-    """A row for each pair. `difference` is the accuracy of `run_a` minus that of `run_b`."""
+    """Give a row for each pair. `difference` is `run_a`'s accuracy minus `run_b`'s."""
     for pair in pairs:
         if not pair.shared:
             raise InputError(f"runs {pair.a.name!r} and {pair.b.name!r} share no graded problem")

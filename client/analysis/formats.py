@@ -55,7 +55,7 @@ def write_rows(
 
 
 def plain(value: object) -> object:
-    """The value in one of JSON's types."""
+    """Convert a value to one of JSON's types."""
     if isinstance(value, Decimal):
         value = int(value) if value.as_tuple().exponent == 0 else float(value)
     if isinstance(value, float) and not math.isfinite(value):

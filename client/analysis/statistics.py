@@ -31,14 +31,14 @@ class Paired:
         return (self.only_a - self.only_b) / self.size
 
     def p_value(self) -> float:
-        """McNemar's exact test, two-sided."""
+        """Do mcNemar's exact test, two-sided."""
         from scipy.stats import binomtest  # Slow to import, and most commands do without it.
 
         flips = self.only_a + self.only_b
         return float(binomtest(self.only_a, flips).pvalue) if flips else 1.0
 
     def interval(self) -> tuple[float, float]:
-        """Newcombe's 95% interval, from the two Wilson intervals and the runs' correlation."""
+        """Give Newcombe's 95% interval, from two Wilson intervals and the runs' correlation."""
         size, right_a, right_b = self.size, self.both + self.only_a, self.both + self.only_b
         spread = math.sqrt(right_a * (size - right_a) * right_b * (size - right_b))
         excess = self.both * self.neither - self.only_a * self.only_b
@@ -54,7 +54,7 @@ class Paired:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that the chance of any false finding among them stays below the level."""
+    """Correct p-values, so that the chance of any false finding stays below the level."""
     corrected, least = [0.0] * len(p_values), 0.0
     for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         corrected[place] = least = min(1.0, max(least, (len(p_values) - rank) * p_values[place]))
@@ -62,12 +62,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def pass_at(k: int, marks: Sequence[bool]) -> float:
-    """The chance that k of these traces, drawn without replacement, include a right one."""
+    """Give the chance that k of these traces, drawn without replacement, include a right one."""
     return 1 - math.comb(len(marks) - sum(marks), k) / math.comb(len(marks), k)
 
 
 def majority_at(k: int, traces: Sequence[tuple[int | None, bool]], random: Random) -> float:
-    """The chance that a vote of k of these traces is right. Ties are split."""
+    """Estimate the chance that a vote of k of these traces is right. Ties are split."""
     right = {group for group, correct in traces if correct}
     if len({group for group, _ in traces}) == 1 or not right:
         return float(bool(right))

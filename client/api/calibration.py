@@ -79,7 +79,7 @@ def _load_trial(connection: Connection, run_id: int) -> Trial:
 
 
 def rate_members(trials: Sequence[Trial], *, only_best: bool = False) -> list[Member]:
-    """Trust is a model's odds of writing a right trace, over those of the best model."""
+    """Trust each model by its odds of writing a right trace, over those of the best model."""
     best = max(trials, key=lambda trial: (trial.odds, -trial.seconds))
 
     def rate(trial: Trial) -> Member:
@@ -93,7 +93,7 @@ def rate_members(trials: Sequence[Trial], *, only_best: bool = False) -> list[Me
 
 
 def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
-    """A run is named after all that decides its traces."""
+    """Plan a run for each model, named after all that decides its traces."""
     check_models(auto.METHOD, spec.models, replay=False)
     with Catalogue() as catalogue:
         plans = [plan_run(replace(spec, models=[m]), database, catalogue) for m in spec.models]
@@ -105,7 +105,7 @@ def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
 
 
 def flags_for(members: list[Member], settings: dict[str, str]) -> list[str]:
-    """With the settings that the traces were written under."""
+    """List the flags that use these members, with the settings of their traces."""
     kept = [member for member in members if member.kept]
     trust = {"trust": ",".join(f"{member.trust:g}" for member in kept)} if len(kept) > 1 else {}
     shared = {

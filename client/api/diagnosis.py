@@ -105,7 +105,7 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
 
 
 def _fit(group: _Wanted) -> str:
-    """Each model takes its room from the emptiest devices that it may use, as a worker's would."""
+    """Check that the models fit together, placed as a worker would place them."""
     from cobeam.worker.models.loading import weights_bytes
     from cobeam.worker.models.placement import choose_devices, free_memory, resolve_dtype
 

@@ -24,14 +24,14 @@ log = logging.getLogger(__name__)
 
 
 class Executor:
-    """Workers fill the queue from SQL themselves, so storing a run is all it takes to submit it."""
+    """Submits runs and sees them done. Storing one is enough, as workers fill the queue."""
 
     def __init__(self, database: Database, broker_url: str | None, options: WorkerOptions) -> None:
         self.database = database
         self.broker_url, self._options = broker_url, options
 
     def submit(self, plan: Plan, *, to_work_now: bool = False) -> int:
-        """A broker that is away, or weights that will not load, leave no run behind."""
+        """Store a run, unless its broker is away or its weights will not load."""
         if self.broker_url:
             from cobeam.scheduler.broker import Broker
 

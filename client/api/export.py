@@ -58,7 +58,7 @@ def _write_parquet(view: ViewRows, path: Path) -> None:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
-    """A path to write to. It takes the place of `path` only once the block has succeeded."""
+    """Give a path to write to, which replaces `path` only once the block has succeeded."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".cobeam-", dir=path.parent) as folder:

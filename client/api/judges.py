@@ -44,7 +44,7 @@ def train_judge(
 
 
 def _check_new(folder: Path) -> None:
-    """Before the training, not after it."""
+    """Make sure, before any training, that the folder can take a new judge."""
     if str(folder) in (PROBE, ORACLE):
         raise InputError(f"{folder} is the name of a built-in judge; choose another folder")
     try:

@@ -34,7 +34,7 @@ _ATTRIBUTES = {
 
 
 def with_mathematics(text: str) -> Node | list[Node]:
-    """The text itself if it has no formula, and otherwise its pieces."""
+    """Cut a text into plain pieces and formulas, or leave it whole if it has no formula."""
     pieces: list[Node] = []
     done = 0
     for found in _FORMULA.finditer(text):

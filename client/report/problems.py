@@ -13,7 +13,7 @@ from cobeam.storage.records import ProblemRecord
 
 
 def describe_problem(record: ProblemRecord) -> dict[str, Any]:
-    """Its line in the list."""
+    """Give a problem's line in the list."""
     job, result = record.job, record.result
     return {
         "id": job.problem_id,
@@ -26,7 +26,7 @@ def describe_problem(record: ProblemRecord) -> dict[str, Any]:
 
 
 def pack_trail(record: ProblemRecord, models: Sequence[str]) -> str:
-    """Compressed by itself, so that the page unpacks only the problems that are opened."""
+    """Compress one problem's trail, so that the page unpacks only those that are opened."""
     verdicts, scorers = defaultdict(list), record.scorers
     for row in record.judgements:
         verdicts[row.trace_index].append([row.other_index, row.probability, bool(row.same)])

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def scatter(summaries: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
-    """Runs that are measured in words are left out, unless all of them are."""
+    """Place the runs. Those that are measured in words are left out, unless all are."""
     graded = [run for run in summaries if run["graded"] and run["distinct_tokens"]]
     unit = "tokens" if any(run["length_unit"] == "tokens" for run in graded) else "words"
     costs = {

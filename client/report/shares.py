@@ -20,7 +20,7 @@ class RoundShares:
 
 
 class Shares:
-    """A step that several models wrote is split evenly among them."""
+    """Sums each model's quotas and kept steps. Co-authors of a step share it evenly."""
 
     def __init__(self, side: ComparedRun, others: Sequence[ComparedRun]) -> None:
         self.name, self.models = side.name, side.run.generators

@@ -33,13 +33,13 @@ _LONGEST_OPENING = 1000
 
 
 def list_choices(choices: Sequence[str]) -> str:
-    """What follows a question in its prompt."""
+    """Write the options as they follow a question in its prompt."""
     lines = [f"\n({letter}) {text}" for letter, text in zip(LETTERS, choices, strict=False)]
     return "\nOptions:" + "".join(lines) if lines else ""
 
 
 def letter_of_text(text: str, choices: Sequence[str]) -> str | None:
-    """The one option that is this text: exactly, or failing that loosely, or by value."""
+    """Find the one option that is this text: exactly, or failing that loosely, or by value."""
     for same in (str.__eq__, lambda a, b: normalise(a) == normalise(b), same_number):
         if found := [place for place, choice in enumerate(choices) if same(choice, text)]:
             return LETTERS[found[0]] if len(found) == 1 else None
@@ -118,7 +118,7 @@ def _bare(sentence: str) -> str:
 
 
 def _mentioned(claim: str, choices: Sequence[str]) -> set[str]:
-    """The options whose text is in the claim, other than as part of a longer option's."""
+    """Find the options whose text is in the claim, other than inside a longer option's."""
     found = set()
     for place in sorted(range(len(choices)), key=lambda place: -len(choices[place])):
         if text := normalise(choices[place]):

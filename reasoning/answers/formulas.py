@@ -13,7 +13,7 @@ _NOT_PROSE = re.compile(
 
 
 def is_formula(text: str) -> bool:
-    """Whether the text has symbols in it and no words."""
+    """Say whether the text has symbols in it and no words."""
     return bool(re.search(r"[\w∞∅]", text)) and not re.search(
         r"[^\W\d]{3}", _NOT_PROSE.sub(" ", text)
     )

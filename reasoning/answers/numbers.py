@@ -59,7 +59,7 @@ _SIGNIFICANT_DIGITS = 12
 
 
 def parse_number(text: str) -> Fraction | None:
-    """The value of a text that is just a number, as in "1,200", "$8.50", "40%" or "3 1/4"."""
+    """Read a text that is just a number, as in "1,200", "$8.50", "40%" or "3 1/4"."""
     if len(text) > _LONGEST_NUMBER:
         return None
     text = numerals.plain(text).strip().removesuffix("%").removeprefix("+")
@@ -74,7 +74,7 @@ def parse_number(text: str) -> Fraction | None:
 
 
 def bare_number(latex: str) -> str | None:
-    """The number, if that is all there is apart from fonts, brackets and a unit in text."""
+    """Find the number, if that is all apart from fonts, brackets and a unit in text."""
     if len(latex) > _LONGEST_NUMBER or is_hedged(latex):
         return None
     if latex.isascii() and latex.isdecimal():

@@ -28,7 +28,7 @@ _OTHER_BOOLEANS = {
 
 
 def read_boolean(sentence: str) -> str | None:
-    """None if the sentence hedges between the two."""
+    """Read a yes or a no; None if the sentence hedges between the two."""
     if answer := _OTHER_BOOLEANS.get(normalise(sentence.partition(",")[0])):
         return answer
     sentence = re.split(r"\b(?:because|since)\b", sentence, maxsplit=1)[0]
@@ -51,13 +51,13 @@ def read_text(statement: Statement) -> str | None:
 
 
 def trim(text: str) -> str:
-    """Without the fonts, quotes and full stop around it."""
+    """Strip the fonts, quotes and full stop around a text."""
     text = _FONT.sub(r"\1", text).rstrip(_WRAPPING).lstrip(_WRAPPING.replace(".", ""))
     wrapped = re.fullmatch(r"\$([^$]+)\$|\((\w+)\)", text)
     return (wrapped[1] or wrapped[2]) if wrapped else text
 
 
 def normalise(text: str) -> str:
-    """The same for texts that differ in case, spacing, wrapping or a leading article."""
+    """Reduce a text, so that case, spacing, wrapping and a leading article do not count."""
     folded = " ".join(unicodedata.normalize("NFKC", trim(text)).casefold().split())
     return re.sub(r"^(?:the|an?) (?=\w\w)", "", folded.replace("\u2019", "'"))

@@ -32,7 +32,7 @@ async def solve(task: Task, settings: AdaptiveSettings) -> Outcome:
 
 
 def lead_probability(leader: float, runner_up: float) -> float:
-    """P(Beta(leader + 1, runner_up + 1) > 1/2)."""
+    """Compute P(Beta(leader + 1, runner_up + 1) > 1/2)."""
     from scipy.special import betaincc  # Slow to import, and every command lists the methods.
 
     return float(betaincc(leader + 1, runner_up + 1, 0.5))

@@ -40,7 +40,7 @@ async def solve(task: Task, settings: BestOfNSettings) -> Outcome:
         task.trail.extend(Score(*each) for each in scores.items())
 
         def merit(trace: Trace) -> tuple[bool, bool, float]:
-            """A trace that loops until it is cut off has a low perplexity, and no answer."""
+            """Rank finished traces first: one that loops has a low perplexity, and no answer."""
             return trace.finished, trace.index in scores, scores.get(trace.index, 0)
 
         return await vote(task, [max(traces, key=merit)])

@@ -45,7 +45,7 @@ async def solve(task: Task, settings: DeepConfSettings) -> Outcome:
 
 
 def trace_score(confidences: Sequence[float], window: int) -> float:
-    """The lowest mean over any window; the plain mean of a shorter trace."""
+    """Give the lowest mean over any window; the plain mean of a shorter trace."""
     if not confidences:
         return 0.0
     window = min(window, len(confidences))

@@ -70,7 +70,7 @@ def can_expand(node: Node, settings: MctsSettings) -> bool:
 
 
 def descend(node: Node, settings: MctsSettings) -> Iterator[Node]:
-    """By UCT, down to a node that can be expanded or has nothing below it."""
+    """Go down by UCT, to a node that can be expanded or has nothing below it."""
     yield node
     while node.children and not can_expand(node, settings):
         seen = math.log(node.visits)
@@ -82,7 +82,7 @@ def descend(node: Node, settings: MctsSettings) -> Iterator[Node]:
 
 
 def back_up(lineage: Sequence[Node]) -> None:
-    """Optimistically: each node moves towards its best child, whichever one was visited."""
+    """Move each node's value towards its best child's, whichever one was visited."""
     for node in reversed(lineage):
         node.visits += 1
         if node.children:
@@ -98,7 +98,7 @@ def descendants(root: Node) -> Iterator[Node]:
 
 
 def record(task: Task, nodes: Sequence[Node], best: Path) -> None:
-    """A step's round is its depth, and it counts as kept if the search built on it."""
+    """Write the tree to the trail. A step's round is its depth; it is kept if built on."""
     kept = defaultdict(list)
     for node in nodes:
         step = node.path.steps[-1]

@@ -67,7 +67,7 @@ async def solve(task: Task, settings: PanelSettings) -> Outcome:
 
 
 async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[str]) -> int | None:
-    """None if the critic names no candidate. All then tie, and the first is taken."""
+    """Have the critic review the steps and name one; None if it names none, and all tie."""
     critic, round_number = task.cast.critic or task.models[0], len(path.steps) + 1
 
     async def ask(template: str, max_tokens: int, **texts: str) -> str:

@@ -36,7 +36,7 @@ class SweetSpanSettings(Settings):
         return models
 
     def most_tokens(self, models: int) -> int:
-        """The winning span uses up at least a token for each of its words."""
+        """Bound the tokens, given that the winning span uses up one for each of its words."""
         rounds = -(-self.max_tokens // min(self.span_words, self.max_span_tokens))
         return rounds * models * min(self.max_span_tokens, self.max_tokens)
 
@@ -74,7 +74,7 @@ async def solve(task: Task, settings: SweetSpanSettings) -> Outcome:
 
 
 def cut_span(sample: Completion, words: int, question_marker: str, before: str) -> Passage:
-    """A span ends before a space, where every tokenizer can take over."""
+    """Cut a span before a space, where every tokenizer can take over."""
     solution = cut_solution(sample, question_marker, before)
     span = re.match(rf"(?:\s*+\S++){{{words}}}(?=\s)", solution.text)
     return Passage(span[0], finished=False) if span else solution

@@ -31,7 +31,7 @@ class Prompt:
 
     @property
     def reply_opening(self) -> str:
-        """Reasoning models' chat templates start the reply, with a tag that it then lacks."""
+        """The tag with which the chat template opens the reasoning, and which a reply lacks."""
         return opening_at_end(self.template, self.marks)
 
     def render(self, question: str) -> str:
@@ -46,7 +46,7 @@ class Prompt:
 
 
 def fill(template: str, **texts: str) -> str:
-    """In one pass, so that a text which mentions a placeholder stays as it is."""
+    """Fill the placeholders in one pass, so that a text which mentions one stays as it is."""
     return re.sub(r"\{(\w+)\}", lambda found: texts.get(found[1], found[0]), template)
 
 

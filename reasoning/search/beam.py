@@ -63,7 +63,7 @@ class QuotaSettings(BeamSettings):
 
 
 async def beam_search(task: Task, settings: BeamSettings, verify: Verifier) -> Outcome:
-    """Algorithm 1 of the CBS paper: propose, score, select, allocate."""
+    """Run Algorithm 1 of the CBS paper: propose, score, select, allocate."""
     generators = settings.generators_among([model.name for model in task.models])
     quotas = even_quotas(generators, settings.slots_per_path)
     tree, beam = Tree(task), [Path()] * settings.beam_width
@@ -97,7 +97,7 @@ async def beam_search(task: Task, settings: BeamSettings, verify: Verifier) -> O
 
 
 def count_credits(beam: Sequence[Path], round_number: int, names: Sequence[str]) -> dict[str, int]:
-    """How many of this round's surviving steps each model wrote."""
+    """Count how many of this round's surviving steps each model wrote."""
     newest = (path.steps[-1] for path in beam)
     credits = Counter(
         name for step in newest if step.round == round_number for name in step.authors
@@ -106,7 +106,7 @@ def count_credits(beam: Sequence[Path], round_number: int, names: Sequence[str])
 
 
 def even_quotas(models: Sequence[str], slots: int) -> dict[str, int]:
-    """Equal shares, with any remainder going to the models named first."""
+    """Share the slots equally, with any remainder going to the models named first."""
     share, remainder = divmod(slots, len(models))
     return {model: share + (place < remainder) for place, model in enumerate(models)}
 
@@ -114,7 +114,7 @@ def even_quotas(models: Sequence[str], slots: int) -> dict[str, int]:
 def draw_quotas(
     credits: Mapping[str, int], slots: int, temperature: float, seed: int
 ) -> dict[str, int]:
-    """One multinomial draw of `slots` from softmax(credits / temperature)."""
+    """Make one multinomial draw of `slots` from softmax(credits / temperature)."""
     most = max(credits.values())
     weights = [math.exp((credit - most) / temperature) for credit in credits.values()]
     drawn = random.Random(seed).choices(list(credits), weights, k=slots)

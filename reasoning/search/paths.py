@@ -68,7 +68,7 @@ class Tree:
         self._task, self._numbers = task, count()
 
     def extend(self, branching: Branching, ratings: Sequence[Rating | None]) -> list[Path]:
-        """A path for each proposal, except those that a verifier had no room to rate."""
+        """Make a path for each proposal, except those that a verifier had no room to rate."""
         parent, names = branching.parent, [model.name for model in self._task.models]
         paths = []
         for (text, proposal), rating in zip(branching.proposals.items(), ratings, strict=True):
@@ -93,11 +93,11 @@ class Tree:
         return paths
 
     def conclude(self, best: Path, *, ran_dry: bool = False) -> Outcome:
-        """Models that had room but nothing to add have ended their solution, not been cut off."""
+        """Record the chosen path. One to which the models had nothing to add is not truncated."""
         self._task.trail.append(Choice(tuple(step.number for step in best.steps)))
         return self._task.outcome(best.text, truncated=not (best.finished or ran_dry))
 
 
 def select(paths: Sequence[Path], most: int) -> list[Path]:
-    """The best paths, best first; a tie goes to the older."""
+    """Take the best paths, best first; a tie goes to the older."""
     return sorted(paths, key=lambda path: (-path.score, path.steps[-1].number))[:most]

@@ -15,7 +15,7 @@ Verifier = Callable[[Branching], Awaitable[list[Rating | None]]]
 def by_consensus(
     task: Task, scorers: Sequence[Model], mean: Callable[[list[float]], float] = fmean
 ) -> Verifier:
-    """A step scores minus the scorers' mean perplexity, and a path the mean of its steps."""
+    """Score a step as minus its scorers' mean perplexity, and a path as its steps' mean."""
 
     async def verify(branching: Branching) -> list[Rating | None]:
         def rate(scored: Sequence[Likelihood | None]) -> Rating | None:

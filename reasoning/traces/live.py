@@ -13,7 +13,7 @@ from cobeam.reasoning.trail import Trace
 
 
 class LiveTraces(TraceSource):
-    """A trace's seed depends on its index alone, so every method sees the same traces."""
+    """Draws from a model. Seeds depend on the index alone, so all methods see the same traces."""
 
     def __init__(self, task: Task, count: int, sampling: Sampling) -> None:
         super().__init__(count)
@@ -25,7 +25,7 @@ class LiveTraces(TraceSource):
         self._model = writer
 
     def unpruned_length(self) -> int:
-        """An estimate: a trace that did not end is taken to be as long as those that did."""
+        """Estimate it, taking a trace that did not end to be as long as those that did."""
         traces = self.drawn.values()
         usual = fmean([trace.tokens for trace in traces if not trace.stopped] or [0])
         drawn = sum(max(t.tokens, usual) if t.stopped else t.tokens for t in traces)

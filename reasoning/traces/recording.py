@@ -28,7 +28,7 @@ class Recording:
 
 
 def split_words(text: str) -> list[str]:
-    """Each word with the space before it, as tokenizers have it."""
+    """Split a text into words, each with the space before it, as tokenizers have it."""
     body = text.rstrip()
     words = re.findall(r"\s*\S+", body)
     if words:

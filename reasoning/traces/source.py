@@ -31,12 +31,12 @@ class TraceSource(ABC):
         """Have this model write the traces drawn from now on, unless they are written already."""
 
     def complete(self, index: int) -> Trace | None:
-        """The whole of a drawn trace, where that is known. Only for oracles and measurement."""
+        """Give the whole of a drawn trace, where that is known. Only oracles and measures may."""
         return None if self.drawn[index].stopped else self.drawn[index]
 
     @abstractmethod
     def unpruned_length(self) -> int:
-        """The length of all `count` traces, had each been taken to its end."""
+        """Give the length of all `count` traces, had each been taken to its end."""
 
     @abstractmethod
     async def _advance(self, indices: list[int], halt: Halt | None) -> list[Trace]: ...

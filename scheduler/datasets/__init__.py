@@ -40,7 +40,7 @@ class Dataset:
 
 
 def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = None) -> Dataset:
-    """`copy` is a local file of the benchmark `name`."""
+    """Read a dataset's problems. `copy` is a local file of the benchmark `name`."""
     layout, benchmark = layout or Layout(), BENCHMARKS.get(name)
     check_dataset_name(name, copy)
     if name.startswith(HUB_PREFIX):

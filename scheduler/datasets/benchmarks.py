@@ -34,7 +34,7 @@ class Benchmark:
 
 
 def _without_copy(record: Record) -> Record:
-    """Some copies of AIME give the problem a second time, as `question`."""
+    """Drop `question`, in which some copies of AIME give the problem a second time."""
     fields = record.fields
     return replace(record, fields={**fields, "question": None}) if "problem" in fields else record
 
@@ -109,7 +109,7 @@ BENCHMARKS = {
 
 
 def download(name: str) -> Path:
-    """The benchmark's file, fetched into the user's cache the first time."""
+    """Find the benchmark's file, which is fetched into the user's cache the first time."""
     import pooch
     from huggingface_hub import hf_hub_download
 

@@ -103,7 +103,7 @@ def infer_kind(draft: Draft) -> Kind | None:
 
 
 def check_not_mistyped(drafts: Sequence[Draft]) -> None:
-    """Among numbers, "5 kg" is more likely a number than a text, and "?" no answer at all."""
+    """Refuse a likely slip: among numbers, "5 kg" is hardly a text, and "?" no answer."""
     others = [draft for draft in drafts if draft.kind in ("math", "text") and draft.gold]
     has_numbers = any(draft.kind == "number" for draft in drafts)
     causes = []
@@ -127,7 +127,7 @@ def names_option(gold: str, choices: tuple[str, ...]) -> bool:
 
 
 def settle_gold(draft: Draft) -> str | None:
-    """For every kind but `choice`."""
+    """Put a gold answer in its usual form, for every kind but `choice`."""
     gold = draft.gold
     if gold is None:
         return None

@@ -11,7 +11,7 @@ _EVALUATION_SPLITS = ("test", "validation", "dev")
 
 
 def read(name: str, config: str | None, split: str | None) -> tuple[Iterator[Record], str]:
-    """The rows, and the fingerprint that the `datasets` library gives them."""
+    """Load the rows, and the fingerprint that the `datasets` library gives them."""
     import datasets
 
     if not sys.stderr.isatty():

@@ -16,7 +16,7 @@ _DEEPEST = 20
 
 
 class Document:
-    """As text, `no` stays a word and `007` keeps its zeros until a setting says what they are."""
+    """A YAML file, read as text: `no` stays a word, and `007` keeps its zeros."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -38,7 +38,7 @@ class Document:
         self.content = self._convert(root, (), root)
 
     def fault(self, place: Place, cause: object) -> InputError:
-        """At the line of the place, or of the nearest one around it that the file has."""
+        """Make an error at the place's line, or at that of the nearest place around it."""
         while place not in self._lines:
             place = place[:-1]
         return InputError(f"{self.path}, line {self._lines[place]}: {cause}")

@@ -56,7 +56,7 @@ class Entry:
         return self.spec_with(self.rivals[0].spec.models[0]) if self.rivals else self.spec
 
     def settings(self) -> Settings:
-        """Without a file's answers, the kind with the widest limits is assumed."""
+        """Resolve its settings. Without a file's answers, the widest limits are assumed."""
         spec = (self.source or self).stand_in
         benchmark = BENCHMARKS.get(str(spec.dataset))
         kind = spec.layout.kind or (benchmark.kind if benchmark else "math")

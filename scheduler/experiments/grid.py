@@ -25,7 +25,7 @@ class Experiment:
     def __init__(
         self, path: Path, overrides: Mapping[str, object] | None = None, only: Collection[str] = ()
     ) -> None:
-        """`overrides` take the place of the file's own top-level keys."""
+        """Read the file. `overrides` take the place of its own top-level keys."""
         self.document = Document(path.expanduser())
         self._design = Design.of(self.document).model_copy(update=overrides)
         self._limit = self._design.limit if "limit" in (overrides or {}) else None
@@ -39,7 +39,7 @@ class Experiment:
         self.wanted = self._select(only)
 
     def _select(self, parts: Collection[str]) -> dict[str, Entry]:
-        """The runs whose names have one of these parts, and the runs that those need; or all."""
+        """Choose the runs with one of these parts in their name, and those that they need."""
         chosen = set() if parts else set(self.entries)
         for part in parts:
             if not (found := {name for name in self.entries if f"/{part}/" in f"/{name}/"}):
@@ -93,7 +93,7 @@ class Experiment:
         )
 
     def _beside(self, name: str) -> str:
-        """A file next to the experiment, if there is one of that name."""
+        """Find a file of that name next to the experiment, or else leave the name as it is."""
         path = self.document.path.parent / name
         return os.path.normpath(path) if os.path.isfile(path) else name  # noqa: PTH113
 
@@ -151,7 +151,7 @@ class Experiment:
 def _starts(
     arm: Arm, method: Method, base: RunSpec, earlier: Mapping[str, list[Entry]]
 ) -> Iterator[tuple[str, RunSpec, Entry | None]]:
-    """Each set of models or of traces that the arm runs on, and what tells it from the others."""
+    """List the sets of models or of traces that the arm runs on, each with its own tag."""
     if arm.traces_from:
         sources = _sources(arm, method, base.seed, earlier)
         for source in sources:
@@ -176,7 +176,7 @@ def _starts(
 def _sources(
     arm: Arm, method: Method, seed: int, earlier: Mapping[str, list[Entry]]
 ) -> list[Entry]:
-    """Those of the same seed, or else of the source's first."""
+    """Find the runs to replay: those of the same seed, or else of the source's first."""
     if not (sources := earlier.get(str(arm.traces_from))):
         raise unknown("earlier arm", str(arm.traces_from), earlier)
     if not method.replays or arm.models:

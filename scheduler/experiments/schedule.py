@@ -37,7 +37,7 @@ class Schedule:
                     plan_run(entry.stand_in, self._database, self._catalogue)
 
     def take_ready(self) -> Iterator[tuple[Entry, Plan]]:
-        """The waiting runs whose sources and rivals have every problem done."""
+        """Plan the waiting runs whose sources and rivals have every problem done."""
         with self._database.read() as connection:
             done = _done(connection)
         for entry in [each for each in self.waiting.values() if done.keys() >= set(each.needs)]:
@@ -61,7 +61,7 @@ def _done(connection: Connection) -> dict[str, int]:
 
 
 def _best(connection: Connection, entry: Entry, done: dict[str, int]) -> str:
-    """By greedy accuracy; a tie goes to the model named first."""
+    """Name the most accurate model alone; a tie goes to the one named first."""
     accuracies: dict[str, list[float]] = {}
     for rival in entry.rivals:
         summary = summarise(connection, done[rival.name])

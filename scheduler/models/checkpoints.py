@@ -108,7 +108,7 @@ def open_checkpoint(name: str, revision: str | None = None, *, trusted: bool = F
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """transformers and the libraries under it raise errors of every kind for a bad model."""
+    """Explain a bad model, for which the libraries raise errors of every kind."""
     try:
         yield
     except Exception as error:

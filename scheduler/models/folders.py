@@ -29,7 +29,7 @@ _digests: dict[Path, "_FileDigest"] = {}
 
 
 def model_folder(name: str) -> Path | None:
-    """The folder that a model's name stands for; None for a hub id or a server."""
+    """Find the folder that a model's name stands for; None for a hub id or a server."""
     folder = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises for a name that is no path)
     return Path(folder) if os.path.isdir(folder) else None  # noqa: PTH112
 

@@ -35,7 +35,7 @@ class ModelInfo:
 
 @contextmanager
 def open_model_info(name: str) -> Iterator[ModelInfo]:
-    """No weights are loaded, and none of the model's own code is run."""
+    """Look at a model without loading its weights or running any code of its own."""
     if not is_served(name):
         yield _of_checkpoint(open_checkpoint(name))
         return

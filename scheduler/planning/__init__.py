@@ -51,7 +51,7 @@ class Catalogue(ExitStack):
 
 
 def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = None) -> Plan:
-    """The quick checks come first, so a typing slip does not wait for the models."""
+    """Plan a run. The quick checks come first, so a slip does not wait for the models."""
     if catalogue is None:
         with Catalogue() as own:
             return plan_run(spec, database, own)
@@ -92,7 +92,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
 
 
 def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
-    """Whether the prompt is a chat decides several other defaults."""
+    """Lay the user's settings over the dataset's defaults, which differ for a chat."""
     chat = _is_chat(method.resolve(given, dataset.defaults))
     usual = mixed_settings(dataset.name, list(dataset.kinds), chat=chat)
     return method.resolve(given, {**usual, **dataset.defaults})
@@ -172,7 +172,7 @@ def _plan_writers(
     dataset: Dataset,
     catalogue: Catalogue,
 ) -> tuple[list[Member], Prompts]:
-    """The models whose traces these are, and their prompts. A replay loads one only to ask it."""
+    """Check the models that write, and word their prompts. A replay loads one only to ask."""
     asked = settings.asks_writer
     if source and (writer := source.run.writer):
         again = replace(writer, role="generator" if asked else "tokenizer", dtype=None)
@@ -194,7 +194,7 @@ def _plan_writers(
 def plan_roles(
     settings: Settings, problems: Sequence[Problem], catalogue: Catalogue
 ) -> tuple[list[Member], dict[str, str]]:
-    """The models in other roles, and every prompt but the main one."""
+    """Check the models in other roles, and load every prompt but the main one."""
     templates = {
         key: load_template(getattr(settings, key), placeholders)
         for key, placeholders in settings.templates.items()

@@ -47,7 +47,7 @@ class Source:
 
 
 def has_tokenizer(writer: runs.Member) -> bool:
-    """A replay does not need the server that wrote its traces, and so measures them in words."""
+    """Say whether a replay can count its tokens. A server's traces are measured in words."""
     return not is_served(writer.name)
 
 

@@ -23,7 +23,7 @@ _MOST_NAMED = 10
 
 
 def in_chat_format(model: ModelInfo, message: str) -> str:
-    """A conversation with this one message, up to where the model replies."""
+    """Render a conversation with this one message, up to where the model replies."""
     if (text := model.chat(message.rstrip(), {})) is None:
         raise InputError(f"{model.name} has no chat template; add --set chat=false")
     return text
@@ -120,7 +120,7 @@ def _overlength(model: ModelInfo, text: str) -> str | None:
 
 
 def question_key(question: str) -> str:
-    """The same for copies of a question that differ in spacing, case or punctuation."""
+    """Hash a question, so that its spacing, case and punctuation do not count."""
     return hashlib.sha256(re.sub(r"\W", "", question.lower()).encode()).hexdigest()[:16]
 
 

@@ -11,7 +11,7 @@ _LENGTH_DEPENDENT_ROPE = {"dynamic", "longrope"}
 
 
 def tree_obstacle(model: PreTrainedModel) -> str | None:
-    """Why a token tree cannot serve this model, as far as its configuration shows."""
+    """Say why a token tree cannot serve this model, as far as its configuration shows."""
     config = _text_config(model)
     if others := set(getattr(config, "layer_types", None) or ()) - _TREE_LAYERS:
         return f"it has {', '.join(sorted(others))} layers"
@@ -27,7 +27,7 @@ def tree_obstacle(model: PreTrainedModel) -> str | None:
 
 
 def sliding_windows(model: PreTrainedModel) -> list[int | None]:
-    """Each layer's window in tokens, counting the query itself; None where it sees everything."""
+    """List each layer's window in tokens, the query included; None where it sees all."""
     config = _text_config(model)
     window = getattr(config, "sliding_window", None)
     if kinds := getattr(config, "layer_types", None):
@@ -57,7 +57,7 @@ def heads_per_key(model: PreTrainedModel) -> int:
 
 
 def rope_switch(model: PreTrainedModel) -> int | None:
-    """The length beyond which the model encodes all positions differently, if there is one."""
+    """Find the length beyond which the model encodes all positions differently, if any."""
     for rope in _ropes(_text_config(model)):
         if rope.get("rope_type") == "longrope":
             return int(rope["original_max_position_embeddings"])
@@ -69,7 +69,7 @@ def caps_attention(model: PreTrainedModel) -> bool:
 
 
 def most_cache_bytes_per_token(model: PreTrainedModel) -> int:
-    """The native cache's size if every layer had full multi-head attention."""
+    """Size the native cache as if every layer had full multi-head attention."""
     config = _text_config(model)
     return int(2 * config.num_hidden_layers * config.hidden_size * model.dtype.itemsize)
 
@@ -79,6 +79,6 @@ def _text_config(model: PreTrainedModel) -> Any:
 
 
 def _ropes(config: Any) -> list[dict[str, Any]]:
-    """The RoPE parameters: one set for the whole model, or one for each kind of layer."""
+    """List the RoPE parameters: one set for the model, or one for each kind of layer."""
     parameters = getattr(config, "rope_parameters", None) or {}
     return [parameters, *(value for value in parameters.values() if isinstance(value, dict))]

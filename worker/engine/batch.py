@@ -21,7 +21,7 @@ class Branch:
         self._settled = min(computed, request.start - 1)  # Earlier positions need nothing more.
 
     def pending(self) -> Iterator[int]:
-        """The positions that must still go through the model, in order."""
+        """Give the positions that must still go through the model, in order."""
         # A scored sequence's last token predicts nothing, so it is never fed.
         end = len(self.path) - (not isinstance(self.request, Generation))
         for position in range(self._settled, end):

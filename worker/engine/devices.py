@@ -21,7 +21,7 @@ _NVIDIA_GPU = "pci:v000010DE*bc03*"  # NVIDIA's vendor id, and the class of disp
 
 
 def resolve_device(name: str | None) -> torch.device:
-    """The named device, or else the first GPU. A GPU that cannot be started is an error."""
+    """Find the named device, or else the first GPU. One that cannot start is an error."""
     if name == "cpu":
         return torch.device("cpu")
     if (cause := _cuda_fault()) is None:
@@ -47,7 +47,7 @@ def unused_gpu() -> str | None:
 
 
 def default_dtype(device: torch.device) -> str:
-    """bf16 where the hardware computes in it; emulated, it is slower than fp32."""
+    """Choose bf16 where the hardware computes in it; emulated, it is slower than fp32."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
@@ -57,12 +57,12 @@ def default_dtype(device: torch.device) -> str:
 
 
 def step_tokens(device: torch.device) -> int:
-    """The most tokens in one forward pass: enough to fill the device, and a bound on logits."""
+    """Limit the tokens of a pass to enough to fill the device, which also bounds logits."""
     return 1024 if device.type == "cuda" else 256
 
 
 def default_cache_bytes(device: torch.device) -> int:
-    """A share of what is free now that the weights are loaded; the rest is for activations."""
+    """Take a share of what the weights have left free; the rest is for activations."""
     if device.type == "cuda":
         return int(0.7 * free_bytes(device.index))
     # On a GPU, the engine needs no more than torch and transformers.

@@ -17,7 +17,7 @@ class Engine:
     def __init__(
         self, loaded_models: Sequence[LoadedModel], cache_bytes: int | None = None
     ) -> None:
-        """The models on a device share `cache_bytes` so that each holds as many tokens."""
+        """Share `cache_bytes` among a device's models, so that each holds as many tokens."""
         self.loaded_models = {loaded.name: loaded for loaded in loaded_models}
         self.runners: dict[str, Runner] = {}
         self._loops: dict[str, DeviceLoop] = {}
@@ -36,7 +36,7 @@ class Engine:
             self._loops |= dict.fromkeys(names, DeviceLoop([self.runners[name] for name in names]))
 
     def breakdown(self, stall_seconds: float) -> str | None:
-        """Why the engine can do no more, if that is so."""
+        """Say why the engine can do no more, if that is so."""
         for loop in self._loops.values():
             if loop.fault:
                 return f"{type(loop.fault).__name__}: {first_line(loop.fault)}"
@@ -46,7 +46,7 @@ class Engine:
         return None
 
     def backend(self, name: str, preamble: str, *, chat: bool = False) -> LocalModel:
-        """For one problem. The `preamble` stays cached between problems."""
+        """Lend a model to one problem. The `preamble` stays cached between problems."""
         parts = self.loaded_models[name], self.runners[name], self._loops[name]
         return LocalModel(*parts, preamble, chat=chat)
 

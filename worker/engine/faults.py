@@ -9,7 +9,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def is_fatal(error: BaseException) -> bool:
-    """After such an error, every later call on the device fails until the process ends."""
+    """Say whether every later call on the device will fail, until the process ends."""
     return isinstance(error, torch.AcceleratorError) or str(error).startswith("CUDA error")
 
 
@@ -25,7 +25,7 @@ class BatchLimit:
         return int(self._size)
 
     def shrink(self, failed_size: int) -> bool:
-        """False if the batch that failed could not have been smaller."""
+        """Halve the limit; False if the batch that failed could not have been smaller."""
         self._size = max(1, min(self.size, failed_size) // 2)
         return failed_size > 1
 

@@ -30,7 +30,7 @@ class AttentionBackend(StrEnum):
 
 
 def attention_backends(model: PreTrainedModel) -> list[AttentionBackend]:
-    """The fastest first."""
+    """List the backends that might serve the model, the fastest first."""
     devices = devices_of(model)
     if any(device.type != "cuda" for device in devices):
         return [AttentionBackend.TILES]
@@ -69,13 +69,13 @@ class Forward:
         return logits[: len(batch.read)].float()
 
     def _padded(self, rows: int) -> int:
-        """Each shape costs a graph on a GPU, and on a CPU a kernel that oneDNN keeps for good."""
+        """Round up the rows. Each shape costs a graph on a GPU, and a routine on a CPU."""
         if self._attention is AttentionBackend.TILES:
             return rows if rows <= 16 else rows + -rows % 4
         return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
 
     def _inputs(self, batch: Batch, rows: int) -> Indices:
-        """[4, rows]: each row's token, position and slot, and then the rows to read."""
+        """Lay out [4, rows]: each row's token, position and slot, and the rows to read."""
         inputs = np.zeros((4, rows), np.int64)
         inputs[2] = self._pool.spare_slot
         inputs[0, : len(batch.fed)] = [node.token for node in batch.fed]

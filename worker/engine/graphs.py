@@ -20,7 +20,7 @@ class Graphs:
     def __init__(
         self, run: Callable[..., Tensor], blanks: Iterable[Arrays], device: torch.device
     ) -> None:
-        """`run` takes inputs, splits and key slots. `blanks` are those of passes of padding."""
+        """Record `run`, which takes inputs, splits and key slots, on `blanks` of padding."""
         key_slots = torch.zeros(_MOST_KEYS, dtype=torch.int32, device=device)
         passes = [
             (torch.tensor(inputs, device=device), torch.tensor(splits, device=device), key_slots)
@@ -36,7 +36,7 @@ class Graphs:
         self._launches = {each[0].shape[1]: (each, recorded(each)) for each in passes}
 
     def launch(self, arrays: Arrays) -> Tensor | None:
-        """The logits, until the next launch; None if no graph is large enough."""
+        """Give the logits, valid until the next launch; None if no graph is large enough."""
         inputs, _, key_slots = arrays
         if inputs.shape[1] not in self._launches or len(key_slots) > _MOST_KEYS:
             return None
@@ -48,7 +48,7 @@ class Graphs:
 
 
 def recorder(device: torch.device) -> Callable[[Action], Action]:
-    """Turns an action into one that launches its kernels. Its graphs share their memory."""
+    """Make a recorder, which turns an action into a graph. Its graphs share their memory."""
     memory, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream(device)
 
     def record(action: Action) -> Action:

@@ -23,7 +23,7 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 
 class PackedLinear(nn.Linear):
-    """It packs its weight once it has seen that several sequences share its passes."""
+    """A layer that packs its weight once it has seen several sequences share its passes."""
 
     wider_passes = 0
 

@@ -50,7 +50,7 @@ class LoadedModel:
         return self.engine_path.bytes_per_token or most_cache_bytes_per_token(self.model)
 
     def new_runner(self, capacity: int) -> Runner:
-        """With a cache of so many tokens."""
+        """Make a runner whose cache holds `capacity` tokens."""
         tokens = step_tokens(self.model.device)
         if self.engine_path.obstacle:
             return PlainRunner(self.model, capacity, tokens)

@@ -79,7 +79,7 @@ class LocalModel(LocalTokenizer):
         halts = self._halt_test(sampling, tokens, so_far)
 
         def after_token(request: Generation) -> None:
-            """On the engine's thread."""
+            """End or report the sample, on the engine's thread."""
             text, halted = (
                 self._text(request) if self._reached_stop(request) else "",
                 halts(request),

@@ -48,7 +48,7 @@ class DeviceLoop:
 
     @torch.inference_mode()
     def _serve(self) -> None:
-        """A thin pass costs almost as much as a full one, so the fullest runner goes first.
+        """Step the fullest runner first, as a thin pass costs almost as much as a full one.
 
         One that is passed over keeps its claim and adds to it, so none waits for ever.
         """

@@ -136,7 +136,7 @@ def _complete(runner: Runner, requests: Sequence[Request]) -> None:
 
 
 def _check_cache_is_read(model: PreTrainedModel, tokens: list[int]) -> None:
-    """Code that knows its cache by another name would write on from the last token alone."""
+    """Refuse code that knows its cache by another name, and so sees the last token alone."""
     before, last = torch.tensor([tokens], device=model.device).split([len(tokens) - 1, 1], dim=1)
     cache = model(input_ids=before, use_cache=True).cache
     with_it, without = (model(input_ids=last, cache=c, use_cache=True) for c in (cache, None))

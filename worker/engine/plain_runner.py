@@ -40,7 +40,7 @@ class PlainRunner:
         self._waiting.extend(requests)
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
-        """Nothing is cached between requests."""
+        """Do nothing, as nothing is cached between requests."""
 
     def close(self) -> None:
         self._passes = iter(())
@@ -97,7 +97,7 @@ class PlainRunner:
         yield
 
     def _generate(self, requests: Sequence[Generation]) -> Iterator[None]:
-        """Equal prompts share one prefill, and each sample leaves the batch when it ends."""
+        """Write a token a pass. Equal prompts share a prefill, and ended samples leave."""
         inputs = [list(tokens) for tokens in dict.fromkeys(tuple(r.tokens) for r in requests)]
         rows, cache = [inputs.index(request.tokens) for request in requests], None
         while True:

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 class KVPool:
-    """A layer's tensor is allocated whole when it first writes, which tells its shape."""
+    """Holds a tensor for each layer, allocated whole when its first write tells its shape."""
 
     def __init__(self, capacity: int) -> None:
         self.spare_slot = capacity  # No token's. Rows of padding write here.

@@ -91,7 +91,7 @@ class Runner(Protocol):
         """Do about one forward pass. Only an error that is fatal to the device is raised."""
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
-        """Of what is cached for `keeper`, keep these sequences only."""
+        """Keep only these sequences, of what is cached for `keeper`."""
 
     def close(self) -> None:
         """Give its cache back now. The next engine sizes its own by the memory that is free."""

@@ -16,7 +16,7 @@ _CPU_ROWS = 8  # At a time. Copies of a whole batch's logits would take hundreds
 
 
 def log_normalisers(logits: Tensor) -> Tensor:
-    """What to subtract from each row of fp32 logits to get log-probabilities."""
+    """Compute what to subtract from each row of fp32 logits to get log-probabilities."""
     parts = logits.split(_CPU_ROWS) if logits.is_cpu else [logits]
     normalisers = torch.cat([part.logsumexp(-1) for part in parts])
     if not normalisers.isfinite().all():
@@ -40,7 +40,7 @@ def pick_next(
 
 
 def pick_tokens(logits: Tensor, rows: Sequence[int], requests: Sequence[Generation]) -> list[int]:
-    """The next token of each request, from its row of `logits` [rows, vocabulary]."""
+    """Pick the next token of each request, from its row of `logits` [rows, vocabulary]."""
     alike = defaultdict(list)
     for place, request in enumerate(requests):
         part = rows[place] // _CPU_ROWS if logits.is_cpu else 0
@@ -63,7 +63,7 @@ def pick_tokens(logits: Tensor, rows: Sequence[int], requests: Sequence[Generati
 
 
 def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Exactly `topk` of each row, which is slow over a whole vocabulary.
+    """Give exactly each row's `topk`, which by itself is slow over a whole vocabulary.
 
     With the row folded into columns, its largest values lie in the columns with the largest peaks.
     """
@@ -81,7 +81,7 @@ def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 
 def _nucleus(probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
-    """Token ids and their weights, which are zero outside the exact top-p set."""
+    """Give token ids and their weights, which are zero outside the exact top-p set."""
     vocabulary = probs.shape[-1]
     if top_p == 1:
         return torch.arange(vocabulary, device=probs.device).expand_as(probs), probs
@@ -105,6 +105,6 @@ def _invert_cdf(weights: Tensor, draws: Sequence[float]) -> Tensor:
 
 
 def _uniform(request: Generation) -> float:
-    """A number in [0, 1) that is fixed by the sample's seed and the token's place in it."""
+    """Draw a number in [0, 1) that is fixed by the sample's seed and the token's place in it."""
     key = f"{request.sampling.seed}:{request.generated}".encode()
     return int.from_bytes(hashlib.blake2b(key, digest_size=6).digest()) / 2**48

@@ -32,7 +32,7 @@ class Tokenizer:
         return with_opening(tokens, self._opening, chat=chat)
 
     def split(self, text: str) -> list[str]:
-        """The text of each token. Of a character that takes several tokens, the last has it."""
+        """Give each token's text. Of a character that takes several tokens, the last has it."""
         found = self._tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
@@ -40,7 +40,7 @@ class Tokenizer:
         return [text[start:end] for start, end in pairwise(cuts)] if text else []
 
     def decode_from(self, tokens: Sequence[int], start: int, end: int | None = None) -> str:
-        """The text that the tokens from `start` on add to those before them."""
+        """Give the text that the tokens from `start` on add to those before them."""
         try:  # Nothing in it waits, so it needs no event loop.
             added_text(self._decode, tokens, start, len(tokens) if end is None else end).send(None)
         except StopIteration as done:
@@ -48,7 +48,7 @@ class Tokenizer:
         raise AssertionError
 
     def may_complete(self, token: int, texts: Sequence[str]) -> bool:
-        """False if adding the token cannot bring one of the texts to its end."""
+        """Say whether adding the token might bring one of the texts to its end."""
         if token not in self._characters:
             self._characters[token] = " " + self.decode_from([token], 0)
         found = self._characters[token]

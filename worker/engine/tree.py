@@ -83,7 +83,7 @@ class TokenTree:
         return path
 
     def _pin(self, node: Node) -> None:
-        """Goes up only as far as nodes change, so a long shared prefix costs nothing."""
+        """Pin upwards only as far as nodes change, so a long shared prefix costs nothing."""
         while node.parent:
             node.pins += 1
             if node.pins > 1:

@@ -72,7 +72,7 @@ class TreeRunner:
             self._waiting.popleft()
 
     def _advance_each_problem_alone(self) -> None:
-        """After a failed pass, let the error reach only the problems that fail by themselves."""
+        """Repeat a failed pass, so that its error reaches only the problems that cause it."""
         for usage in dict.fromkeys(request.usage for request in self._running):
             own = [request for request in self._running if request.usage is usage]
             try:

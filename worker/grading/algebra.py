@@ -53,12 +53,12 @@ def _parse(latex: str) -> list[Any]:
 
 
 def _same_variable(first: Any, second: Any) -> bool:
-    """math-verify compares a lone variable by its spelling, so 2x - x would not be x."""
+    """Compare with a lone variable, which math-verify does by spelling: 2x - x is x."""
     return bool((first.is_Symbol or second.is_Symbol) and (first - second).simplify() == 0)
 
 
 def _tiny_but_different(first: Any, second: Any) -> bool:
-    """math-verify rounds to six decimals, which makes all very small numbers equal."""
+    """Tell very small numbers apart, which math-verify rounds to six decimals."""
     if not all(getattr(value, "is_number", False) for value in (first, second)):
         return False
     a, b = (value.evalf(30) for value in (first, second))

@@ -24,7 +24,7 @@ _OVERRUNS = (-signal.SIGPROF, -signal.SIGSEGV)  # Of its CPU time, and of its st
 
 
 class AlgebraProcess:
-    """It starts with the first comparison. Any thread may close it."""
+    """Compares formulas in a process that starts when needed. Any thread may close it."""
 
     def __init__(self, cpu_seconds: float) -> None:
         self._cpu_seconds = cpu_seconds

@@ -22,7 +22,7 @@ _HEADER = Header(["output"], ["output", "gold", "kind", "choices", "id"])
 
 
 def grade_file(path: Path, kind: Kind | None) -> list[list[str | None]]:
-    """Each row's id, kind, answer, gold answer and verdict."""
+    """Give each row's id, kind, answer, gold answer and verdict."""
     ids, drafts, layout = [], [], Layout()
     columns = Columns(layout)
     for row, record in enumerate(read_records(path, _HEADER)):

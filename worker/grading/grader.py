@@ -11,7 +11,7 @@ from cobeam.worker.grading.algebra_process import AlgebraProcess
 
 
 class Grader:
-    """Formulas go to another process, since evaluating one like 9^{9^{9^9}} never ends."""
+    """Compares answers. Formulas go to another process, as 9^{9^{9^9}} would never end."""
 
     def __init__(self, deadline_seconds: float = 10) -> None:
         self._algebra = AlgebraProcess(deadline_seconds)
@@ -19,7 +19,7 @@ class Grader:
         self._thread = ThreadPoolExecutor(1, "grader")
 
     def lenient(self, kind: Kind) -> Equivalence:
-        """For voting: answers that cannot be compared in time count as different."""
+        """Make the test for votes, where answers that cannot be compared in time differ."""
 
         async def equivalent(first: str, second: str) -> bool:
             return bool(await self._compare(first, second, kind))

@@ -39,7 +39,7 @@ class Classifier:
         return self.tokenizer(firsts, seconds, **limits, return_tensors="pt").to(self.model.device)
 
     def answer(self, pairs: Sequence[Pair]) -> tuple[list[list[Any]], Cost]:
-        """Each pair's comparison as a list, and the cost of what was really computed."""
+        """Give each pair's comparison as a list, and the cost of what was really computed."""
         keys = [blake2b(repr(pair).encode(), digest_size=16).digest() for pair in pairs]
         with self._lock:
             started = time.perf_counter()

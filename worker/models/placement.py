@@ -33,7 +33,7 @@ def resolve_dtype(device: str | None, dtype: str | None) -> str:
 
 
 def allowed_cards(device: str | None) -> list[int]:
-    """None of them stands for the CPU."""
+    """List the cards that `device` allows; none stands for the CPU."""
     kind, _, numbers = (device or "").partition(":")
     if numbers:
         return [resolve_device(f"{kind}:{number}").index for number in numbers.split(",")]

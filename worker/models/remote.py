@@ -24,7 +24,7 @@ _SLOWDOWN = 4  # A long chunk is waited for as if the server had become so much 
 
 
 class RemoteModel:
-    """A server does not say what it had cached, so every token sent counts as computed."""
+    """A back end on a server. All that is sent counts as computed, cached there or not."""
 
     def __init__(self, server: Server, *, chat: bool = False) -> None:
         self.name, self.context = server.name, server.context
@@ -45,7 +45,7 @@ class RemoteModel:
         return await self._all(self._server.encode(text, chat=self._chat) for text in texts)
 
     async def special_spellings(self, text: str) -> list[str]:
-        """A server does not list its special tokens, so try each part that looks like one."""
+        """Try each part that looks like a special token, as a server does not list them."""
         if not (tags := list(dict.fromkeys(TAG.findall(text)))):
             return []
         line, *lines = await self.encode(["\n", *(f"\n{tag}" for tag in tags)])
@@ -65,7 +65,7 @@ class RemoteModel:
         return await self._all(self._server.score(*sequence) for sequence in sequences)
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
-        """The server looks after its own cache."""
+        """Do nothing, as the server looks after its own cache."""
 
     async def _all(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         started = time.perf_counter()
@@ -84,7 +84,7 @@ class RemoteModel:
     async def _sample(
         self, prompt: list[int], sampling: Sampling, place: int, callbacks: SampleCallbacks
     ) -> None:
-        """In chunks, each seeded by its position, so a resumed sample goes on as it would have."""
+        """Write in chunks, each seeded by its position, so a resumed sample goes on alike."""
         so_far = sampling.so_far
         token_ids, confidences = list(so_far.token_ids), array("f", so_far.confidences)
         text = await self._server.decode([*prompt, *token_ids], len(prompt))

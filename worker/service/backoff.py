@@ -13,7 +13,7 @@ _CONNECT_AGAIN_SECONDS = 15
 
 
 class Refusals:
-    """A queue goes by its name and a run by its id. Any thread may add one."""
+    """Holds the causes, by a queue's name or a run's id. Any thread may add one."""
 
     def __init__(self, *, for_good: bool = False) -> None:
         self._for_good = for_good

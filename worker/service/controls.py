@@ -11,7 +11,7 @@ from cobeam.reasoning.errors import OutageError
 
 
 class ControlTrial:
-    """For one run. One trial serves every job that failed before it began."""
+    """Tries other problems of one run. A trial serves every job that failed before it began."""
 
     def __init__(self) -> None:
         self._lock = Lock()

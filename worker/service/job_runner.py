@@ -68,7 +68,7 @@ class JobRunner:
         self._leaving.set()
 
     def renew_leases(self) -> None:
-        """This is also how a worker learns that a job was cancelled."""
+        """Renew the leases, which is also how a worker learns that a job was cancelled."""
         lease = self._options.lease_seconds
         if time.monotonic() - self._renewed < min(1, lease / 6):
             return
@@ -79,7 +79,7 @@ class JobRunner:
         self._renewed = time.monotonic()
 
     def work(self, job_id: int) -> None:
-        """The body of the Celery task."""
+        """Claim a job and attempt it. This is the body of the Celery task."""
         if not self.accepting:
             return
         terms = self._queue, self._worker, self._options.lease_seconds

@@ -27,7 +27,7 @@ def new_name() -> str:
 def present(
     database: Database, name: str, describe: Callable[[], Mapping[str, object]]
 ) -> Iterator[None]:
-    """The row is refreshed from a thread, since loading a model can take minutes."""
+    """Show that the worker lives, from a thread, since loading a model can take minutes."""
     leaving = Event()
 
     def beat() -> None:
@@ -69,7 +69,7 @@ def requeue_dead_workers(database: Database) -> int:
 
 
 def _has_died_here(name: str) -> bool:
-    """The system releases a lock when its process ends, however that happens."""
+    """Try a worker's lock, which the system releases however its process ends."""
     if not name.startswith(f"{socket.gethostname()}:"):
         return False
     try:

@@ -7,7 +7,7 @@ from threading import Condition
 
 
 class SharedLock:
-    """First come, first served, so a job that needs solitude is not overtaken for ever."""
+    """A lock that serves in order, so a job that must be alone is not overtaken for ever."""
 
     def __init__(self) -> None:
         self._changed = Condition()

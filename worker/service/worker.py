@@ -144,7 +144,7 @@ class Worker:
         }
 
     def _check_engine(self, solver: Solver) -> None:
-        """If the engine has broken down, its jobs count as lost, in case one of them did it."""
+        """Stop if the engine has broken down. Its jobs count as lost, in case one did it."""
         if cause := solver.engine and solver.engine.breakdown(self._options.stall_seconds):
             with suppress(DBAPIError), self._database.write() as connection:
                 jobs.expire_leases(connection, of_worker=self.name)

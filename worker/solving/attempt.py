@@ -51,7 +51,7 @@ class Attempt:
         return self._models[-1]
 
     def roles(self, generators: Sequence[MeteredModel] = (), prompt: Prompt | None = None) -> Roles:
-        """A generator that also has another role keeps its one cache and count."""
+        """Fill the roles. A generator that has one too keeps its one cache and count."""
         own = {model.name: model for model in generators}
 
         def model_for(role: Role, build: Callable[[str], T]) -> T | None:
@@ -74,7 +74,7 @@ class Attempt:
         return sum([await model.cost() for model in self._models], self._other_cost + recalled)
 
     def close(self) -> None:
-        """Of the problem's text, only the preamble stays cached."""
+        """Free the problem's text. Only the preamble stays cached."""
         for model in self._models:
             model.retain([])
 

@@ -35,7 +35,7 @@ class TokenBudget:
 
     @asynccontextmanager
     async def reserve(self, wanted: int) -> AsyncIterator[Reservation]:
-        """Calls are served in order, and get less only once those before them have ended.
+        """Reserve tokens in order. A call gets less only once those before it have ended.
 
         So what a call is granted does not depend on which of the others ends first.
         """

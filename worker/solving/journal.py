@@ -18,12 +18,12 @@ _FAILURES_BEFORE_STARTING_AFRESH = 3
 
 
 def content_key(*parts: object) -> str:
-    """For parts whose `repr` is the same in every process."""
+    """Hash parts whose `repr` is the same in every process."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
 class Journal:
-    """Only earlier attempts' entries are recalled. New ones wait until they are `taken` away."""
+    """Recalls the entries of earlier attempts. New ones wait until they are taken away."""
 
     def __init__(self, earlier: Iterable[Entry] = ()) -> None:
         self.recalled_calls = 0
@@ -60,7 +60,7 @@ class Journal:
         return result
 
     def recall_sample(self, key: str) -> Completion | None:
-        """As far as it got. A sample that was still being written is halted and has no text."""
+        """Recall a sample. One that was still being written is halted and has no text."""
         if key not in self._pieces:
             return None
         token_ids: list[int] = []
@@ -74,7 +74,7 @@ class Journal:
         return Completion(text, len(token_ids), ending, token_ids, confidences)
 
     def note_sample(self, key: str, sample: Completion) -> None:
-        """Safe to call from any thread."""
+        """Note how far a sample has come. Any thread may call this."""
         start = min(self._noted.get(key, 0), sample.tokens)
         self._noted[key] = sample.tokens
         new = list(sample.token_ids[start:]), list(sample.confidences[start:])

@@ -19,7 +19,7 @@ _BARE_PROMPT = Prompt(PLACEHOLDER)
 
 
 class MeteredModel:
-    """It belongs to one problem, and runs on that problem's thread."""
+    """Puts one problem's calls to a back end, from that problem's thread."""
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class MeteredModel:
     async def _sample(
         self, prefix: str, prompt: list[int], samplings: Sequence[Sampling]
     ) -> list[Completion]:
-        """Each sample goes on from where the journal left it."""
+        """Take each sample on from where the journal left it."""
         call = content_key(self._identity, "generate", prefix)
         keys = [_sample_key(call, sampling) for sampling in samplings]
         self._journal.begin_call()

@@ -48,7 +48,7 @@ class TokenRecording(Recording):
 
 class Recordings:
     def __init__(self, source_id: int, source: RunRecord, writer: Member | None) -> None:
-        """Lengths are in the tokens of `writer`, or without its tokenizer in words."""
+        """Measure lengths in the tokens of `writer`, or without its tokenizer in words."""
         self._source_id, self._source = source_id, source
         self._tokenizer = None
         if writer and has_tokenizer(writer):

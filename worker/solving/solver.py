@@ -91,7 +91,7 @@ class Solver:
             await asyncio.wrap_future(server.http.submit(check))
 
     def placements(self) -> list[dict[str, str]]:
-        """How each model is being run."""
+        """Say how each model is being run."""
         return [{"model": name, **_placement(model)} for name, model in self.loaded.items()]
 
     def close(self) -> None:

@@ -32,7 +32,7 @@ def evaluate(
     given: Mapping[str, object],
     options: TrainingOptions,
 ) -> Iterator[dict[str, object]]:
-    """A row for each run. The judge is set up exactly as a replay of that run would have it."""
+    """Measure a judge on each run, set up exactly as a replay of that run would have it."""
     settings = {**given, "judge": judge}
     if judge in (PROBE, ORACLE):
         raise InputError(f"{judge} is not a pairwise judge; name a model or a trained judge")

@@ -34,7 +34,7 @@ def load_examples(
     per_problem: int,
     seed: int,
 ) -> list[Example]:
-    """Pairs within each problem whose key is `wanted`, paused as `prune` would pause them."""
+    """Pair the traces of each problem whose key is `wanted`, paused as `prune` would."""
     examples = []
     with database.read() as connection, closing(Grader()) as grader:
         source = open_source(connection, run_name)

@@ -27,7 +27,7 @@ _BATCHES_SORTED_TOGETHER = 20
 
 
 def is_held_out(question_key: str, share: float) -> bool:
-    """A question falls on the same side in every run and file, so none can leak across."""
+    """Say whether a question is. That holds in every run and file, so none leaks across."""
     return int(question_key, 16) < share * (1 << 4 * len(question_key))
 
 
@@ -67,14 +67,14 @@ def train(
 
 
 def focal_loss(logits: Tensor, same: Tensor, gamma: float, alpha: float) -> Tensor:
-    """Cross-entropy that fades for easy pairs. `alpha` weighs the class "same"."""
+    """Compute a cross-entropy that fades for easy pairs. `alpha` weighs the class "same"."""
     log_prob = logits.float().log_softmax(-1).gather(1, same.long()[:, None])[:, 0]
     weight = torch.where(same, alpha, 1 - alpha) * (-log_prob.expm1()).clamp_min(1e-12) ** gamma
     return -(weight * log_prob).mean()
 
 
 def oversample(examples: Sequence[Example], random: Random) -> list[Example]:
-    """All the examples, with the rarer class repeated until the two are even, shuffled."""
+    """Shuffle the examples, with the rarer class repeated until the two are even."""
     rare, common = sorted(([e for e in examples if e.same == s] for s in (True, False)), key=len)
     if not rare:
         raise InputError(
@@ -87,7 +87,7 @@ def oversample(examples: Sequence[Example], random: Random) -> list[Example]:
 
 
 def _batches(examples: list[Example], size: int, random: Random) -> list[list[Example]]:
-    """Pairs of like length go together, which saves padding."""
+    """Batch pairs of like length together, which saves padding."""
     batches = []
     for start in range(0, len(examples), size * _BATCHES_SORTED_TOGETHER):
         pool = examples[start : start + size * _BATCHES_SORTED_TOGETHER]

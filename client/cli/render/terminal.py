@@ -19,7 +19,7 @@ def printable(text: str, *, one_line: bool = False) -> str:
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console that reads no markup, emoji codes or highlighting into what it prints."""
+    """Make a console that reads no markup, emoji codes or highlighting into what it prints."""
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     width = _PIPE_WIDTH if piped else None
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
@@ -52,7 +52,7 @@ class _Notes(logging.Handler):
 
 
 def show_logs(*, everything: bool) -> None:
-    """A worker logs every job; a run reports only loading and trouble."""
+    """Send logs to stderr: every job for a worker, and otherwise only loading and trouble."""
     layout = "%(asctime)s %(message)s" if everything else "%(message)s"
     logging.basicConfig(format=layout, handlers=[_Notes()], force=True)
     for name in ("cobeam",) if everything else _LOADING_LOGS:

@@ -32,7 +32,7 @@ def markdown(cells: Cells) -> str:
 
 
 def latex(cells: Cells) -> str:
-    """It needs the booktabs package."""
+    """Typeset a table for the booktabs package."""
     header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in cells)
     opening = rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}"
     rules = [opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]

@@ -54,7 +54,7 @@ class AutoSettings(VotingSettings):
             raise InputError(f"{self.traces} traces are too few to hear {len(models)} models")
 
     def weighting(self, models: Sequence[str]) -> VoteWeights:
-        """The most trusted model has a trust of 1, which is the unit of `lead`."""
+        """Scale the trusts so that the highest is 1, which is the unit of `lead`."""
         given = [] if self.trust == "even" else [float(each) for each in self.trust.split(",")]
         trust = {model: each / max(given) for model, each in zip(models, given, strict=False)}
         return VoteWeights(trust, self.sharpness, self.flaw_weight)
@@ -107,14 +107,14 @@ async def check_all_voted(audit: Audit, _settings: AutoSettings) -> None:
 
 
 def _batches(count: int) -> Iterator[range]:
-    """They grow in a long vote, which would otherwise be counted again after every two traces."""
+    """Cut the indices into batches, which grow so that a long vote is seldom recounted."""
     batch = range(0)
     while batch := range(count)[batch.stop :][: max(_AT_A_TIME, batch.stop // 8)]:
         yield batch
 
 
 def _next_writer(models: Sequence[Model], traces: Sequence[Trace], weighting: VoteWeights) -> Model:
-    """Each model once, and after that in proportion to its trust."""
+    """Choose each model once, and after that in proportion to its trust."""
     written = Counter(trace.model for trace in traces)
     return min(models, key=lambda model: written[model.name] / weighting.trust.get(model.name, 1))
 

@@ -51,12 +51,12 @@ def _numbers(text: str) -> set[Fraction]:
 
 
 def _guises(number: Fraction) -> set[Fraction]:
-    """It may be a percentage."""
+    """List what a number may stand for, if it is a percentage."""
     return {number, number / 100, 1 + number / 100, 1 - number / 100}
 
 
 def _equations(text: str) -> Iterator[_Equation]:
-    """Those with plain arithmetic on both sides. Whatever is in doubt is passed over."""
+    """Find those with plain arithmetic on both sides. Whatever is in doubt is passed over."""
     at = 0
     for before, after in pairwise(text.replace(". ", ".\n").split("=")):
         at += len(before) + 1

@@ -21,7 +21,7 @@ class Question(Protocol):
 
 
 def find_flaws(problem: Question, solution: str, answer: str | None, *, chat: bool) -> list[str]:
-    """A reply in a chat is not checked, as a reasoning model goes back on its own slips."""
+    """Name a solution's slips. A chat has none, as a reasoning model goes back on its own."""
     if chat or answer is None or problem.kind not in ("number", "choice"):
         return []
     if problem.kind == "number":
@@ -43,6 +43,6 @@ def check_option(choices: Sequence[str], solution: str, letter: str) -> dict[str
 
 
 def _words(text: str) -> str:
-    """Each between spaces, so that "2" is not found in "12"."""
+    """Put each word between spaces, so that "2" is not found in "12"."""
     words = re.findall(r"\w+", text.casefold())
     return f" {' '.join(words)} " if words else ""

@@ -29,7 +29,7 @@ class VoteWeights:
     flaw_weight: float
 
     def weigh(self, traces: Sequence[VoteFeatures]) -> list[float]:
-        """Confidence only shares out a model's own votes, as models differ in its scale."""
+        """Weigh the votes. Confidence shares out only a model's own, as its scale differs."""
         weights = [0.0] * len(traces)
         for model in {trace.model for trace in traces if trace.answered}:
             own = {n: t for n, t in enumerate(traces) if t.model == model and t.answered}

@@ -22,7 +22,7 @@ class Shortlist:
 async def cluster(
     task: Task, settings: PruneSettings, judge: Judge, paused: Sequence[Trace], texts: Sequence[str]
 ) -> list[list[int]]:
-    """The trace indices of each cluster, oldest first. `texts` are what the sketch is taken of."""
+    """Cluster the traces, and give each cluster's indices. The sketch is taken of `texts`."""
     clusters: list[list[int]] = []
     index = BandIndex(settings.bands)
     gram_sizes = [int(size) for size in settings.gram_sizes.split(",")]
@@ -62,7 +62,7 @@ async def cluster(
 
 
 def gate(settings: PruneSettings, matches: list[int], clusters: int, random: Random) -> Shortlist:
-    """Which of the clusters to compare with, given those that the sketch `matches`."""
+    """Choose the clusters to compare with, given those that the sketch `matches`."""
     everyone = range(clusters)
     if settings.judge == PROBE:  # Members share their answer, so any one speaks for all.
         return Shortlist(everyone, 1)
@@ -80,7 +80,7 @@ def gate(settings: PruneSettings, matches: list[int], clusters: int, random: Ran
 async def compare(
     task: Task, settings: PruneSettings, judge: Judge, index: int, samples: Mapping[int, list[int]]
 ) -> dict[int, float]:
-    """Each cluster's share of "same" verdicts, all from one call to the judge."""
+    """Give each cluster's share of "same" verdicts, all from one call to the judge."""
     others = [(number, other) for number, members in samples.items() for other in members]
     comparisons = await judge([(index, other) for _, other in others]) if others else []
     agreeing = dict.fromkeys(samples, 0)
@@ -99,7 +99,7 @@ async def compare(
 def finalists(
     task: Task, settings: PruneSettings, clusters: Sequence[Sequence[int]], traces: Sequence[Trace]
 ) -> list[int]:
-    """A sample of the largest cluster's paused traces, and its ended ones, which cost no more."""
+    """Sample the largest cluster's paused traces, and add its ended ones, which are free."""
     largest, budget = max(clusters, key=len), settings.finish_traces
     if len(largest) == 1:  # No two traces agree, so the judge has told us nothing.
         largest, budget = range(len(traces)), settings.fallback_traces

@@ -29,7 +29,7 @@ async def judge_for(
 
 
 async def by_answer(answers: Sequence[str | None], equivalent: Equivalence) -> Judge:
-    """A trace without an answer agrees with no other."""
+    """Make a judge that compares answers. A trace without one agrees with no other."""
     groups = await group_answers(answers, equivalent)
     same, different = Comparison(1.0), Comparison(0.0)
 

@@ -13,7 +13,7 @@ from cobeam.reasoning.trail import Probe, Trace
 
 
 async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) -> list[str | None]:
-    """The answer that each trace is heading for. One that has ended need not be asked."""
+    """Find the answer that each trace is heading for. One that has ended need not be asked."""
     model = task.models[0]
 
     async def ask(trace: Trace) -> tuple[Probe, Cost]:

@@ -10,7 +10,7 @@ from cobeam.reasoning.methods.prune.settings import SIGNATURE_BITS
 
 
 def simhash(text: str, suffix_words: int = 30, gram_sizes: Sequence[int] = (3, 5, 7)) -> int | None:
-    """Each bit is the majority of that bit over the n-grams' hashes. None without any n-gram."""
+    """Take each bit's majority over the n-grams' hashes; None without any n-gram."""
     suffix = " ".join(text.rsplit(maxsplit=suffix_words)[-suffix_words:]).lower()
     hashes = [
         blake2b(suffix[start : start + size].encode(), digest_size=SIGNATURE_BITS // 8).digest()

@@ -21,7 +21,7 @@ def too_large(path: Path) -> InputError:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """With any kind of line ending. Bytes that are not UTF-8 become lone surrogates."""
+    """Read lines with any kind of ending. Bytes that are not UTF-8 become lone surrogates."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     size = 0
     with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:

@@ -45,7 +45,7 @@ class Record:
         return self.as_text(key, self.fields.get(key))
 
     def as_text(self, key: str, value: object) -> str | None:
-        """None if it is null or blank."""
+        """Give a value as text; None if it is null or blank."""
         if isinstance(value, str):
             if len(value) > LONGEST_TEXT:
                 raise self.fault(f"{key!r} is longer than {LONGEST_TEXT:,} characters")
@@ -64,7 +64,7 @@ class Record:
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
-    """The same for "Question ID" and "question_id"."""
+    """Reduce a column's name, so that "Question ID" equals "question_id"."""
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
@@ -99,7 +99,7 @@ class Header:
     names_for: Callable[[int], list[str]] | None = None
 
     def find(self, rows: Sequence[Row]) -> tuple[int, int]:
-        """How many usual names the likeliest header has, 0 if there is none, and its index."""
+        """Find the likeliest header: how many usual names it has, if any, and its index."""
         scores = [self.score(cells) for _, cells in rows]
         if not any(scores):
             return 0, 0
@@ -144,7 +144,7 @@ def filled(cells: Iterable[object]) -> int:
 def under_header(
     rows: Iterator[Row], *, ragged: bool = False, decimal_commas: bool = False
 ) -> Iterator[Record]:
-    """The first row is the header. In a `ragged` table, rows may leave out empty cells."""
+    """Name the cells by the first row. In a `ragged` table, rows may leave out empty ones."""
     _, header = next(rows)
     names = ["" if _blank(cell) else str(cell) for cell in header]
     width = _width(names)

@@ -77,7 +77,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[Row]:
 
 
 def _computed_rows(path: Path, title: str) -> Generator[tuple[int, Any]]:
-    """A second reading, which has the values of formulas. It starts only if there are any."""
+    """Read the sheet again, for the values of formulas. This starts only if there are any."""
     with closing(_open(path, values=True)) as book:
         yield from enumerate(book[title].iter_rows(), 1)
 

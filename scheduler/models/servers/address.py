@@ -25,7 +25,7 @@ def is_served(name: str) -> bool:
 
 
 def parse_address(name: str) -> Address:
-    """No message repeats the name, which may have a password in it."""
+    """Parse a server's model name. No error repeats it, as it may hold a password."""
     form = "a server's model is named vllm:NAME@http://HOST:PORT, or sglang:NAME@..."
     if not (parts := _NAME.fullmatch(name)):
         raise InputError(form)
@@ -46,7 +46,7 @@ def parse_address(name: str) -> Address:
 
 
 def _keys() -> dict[str, str]:
-    """By host, since whoever submits a run chooses the server that a worker talks to."""
+    """Read the keys by host, since whoever submits a run chooses a worker's server."""
     entries = [entry.partition("=") for entry in os.environ.get(KEYS_VARIABLE, "").split()]
     if not all(key and key.isascii() and key.isprintable() for _, _, key in entries):
         raise InputError(f"{KEYS_VARIABLE} takes HOST:PORT=KEY entries, separated by spaces")

@@ -47,7 +47,7 @@ class RequestLimits:
 
 
 class HttpClient:
-    """It has a thread of its own, on which every problem's requests share the connections."""
+    """Talks to one server from a thread of its own, so all problems share the connections."""
 
     def __init__(self, address: Address, limits: RequestLimits) -> None:
         self.url = address.url
@@ -69,7 +69,7 @@ class HttpClient:
         self._thread.start()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        """Coroutines that call `request` must be started here."""
+        """Start a coroutine on the client's thread, as any that calls `request` must be."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def request(

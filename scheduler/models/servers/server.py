@@ -100,7 +100,7 @@ class Server(ABC):
         return with_opening(await self._tokenize(text) if text else [], self._opening, chat=chat)
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
-        """The text that the tokens from `start` on add to those before them."""
+        """Give the text that the tokens from `start` on add to those before them."""
         return await added_text(self._detokenize, tokens, start, len(tokens))
 
     async def chat(self, message: str, options: dict[str, object]) -> str:
@@ -110,7 +110,7 @@ class Server(ABC):
         )
 
     async def score(self, tokens: list[int], start: int) -> float:
-        """The log-probability of the tokens from `start` on."""
+        """Give the log-probability of the tokens from `start` on."""
         return sum(await self._checked_log_probs(tokens, start))
 
     @abstractmethod

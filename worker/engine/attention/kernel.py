@@ -27,7 +27,7 @@ def attend_splits(
     key_block: tl.constexpr,
     dim_block: tl.constexpr,
 ) -> None:
-    """One program takes one split and one key head, with all the query heads that share it."""
+    """Attend over one split and one key head, with all the query heads that share it."""
     split, kv_head = splits + 6 * tl.program_id(0), tl.program_id(1)
     first_row, rows, offset = tl.load(split), tl.load(split + 1), tl.load(split + 2)
     first, end, part = tl.load(split + 3), tl.load(split + 4), tl.load(split + 5)

@@ -13,7 +13,7 @@ QUERY_BLOCK = 32  # The rows of a split, times the query heads that share a key 
 
 @dataclass(frozen=True)
 class KernelAttention:
-    """For one pass, on one device. The host never reads these tensors, so a graph can hold them."""
+    """Attends for one pass on one device. The host never reads these, so a graph can hold them."""
 
     positions: Tensor
     splits: Tensor
@@ -40,7 +40,7 @@ class KernelAttention:
 
 
 def kernel_shape(heads: int, kv_heads: int, dim: int, itemsize: int) -> dict[str, int]:
-    """Blocks of keys are small enough for the shared memory of any card since Ampere."""
+    """Choose blocks of keys small enough for the shared memory of any card since Ampere."""
     dim_block = max(16, 1 << (dim - 1).bit_length())
     return {
         "kv_heads": kv_heads,

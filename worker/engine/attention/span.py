@@ -18,7 +18,7 @@ class Span:
 
 
 def shared_prefix_length(spans: Sequence[Span]) -> int:
-    """How many keys come before every query, on every path. They are read once for all."""
+    """Count the keys before every query, on every path. They are read once for all."""
     if len(spans) < 2:
         return 0
     length = int(min(span.positions[0] for span in spans))

@@ -29,12 +29,12 @@ class SplitTable(NamedTuple):
 
 
 def splits_per_path(rows: int) -> int:
-    """How often a path is cut, so that a few long traces still keep a GPU busy."""
+    """Say how often a path is cut, so that a few long traces still keep a GPU busy."""
     return max(1, _ROWS_THAT_FILL_A_GPU // rows)
 
 
 def split_kv(spans: Sequence[Span], rows: int, split_rows: int) -> SplitTable:
-    """The table's shape depends on `rows` alone, which counts padding."""
+    """Tabulate a pass's splits. The shape depends on `rows` alone, which counts padding."""
     per_path, prefix = splits_per_path(rows), shared_prefix_length(spans)
 
     def cut(queries: range, offset: int, keys: range, first_part: int) -> Iterator[Split]:

@@ -19,7 +19,7 @@ Attended = tuple[Tensor, Tensor]
 
 
 class TileAttention:
-    """For one pass, on one device."""
+    """Attends for one pass, on one device."""
 
     def __init__(self, spans: Sequence[Span], device: torch.device) -> None:
         prefix = shared_prefix_length(spans)
@@ -69,7 +69,7 @@ class _Block:
         )
 
     def _bias(self, window: int | None, group: int, dtype: torch.dtype) -> Tensor | None:
-        """The additive mask [queries * group, keys], shared by all layers alike."""
+        """Make the additive mask [queries * group, keys], shared by all layers alike."""
         if (window, group) not in self._biases:
             tile, bias = self._tile, None
             hidden = ~tile.visible
@@ -84,7 +84,7 @@ class _Block:
 
 
 def _index(slots: Indices, device: torch.device) -> slice | Tensor:
-    """Slots in a row, as a prompt's often are, can be read without a copy."""
+    """Index the pool. Slots in a row, as a prompt's often are, are read without a copy."""
     if (np.diff(slots) == 1).all():
         return slice(slots[0], slots[-1] + 1)
     return torch.as_tensor(slots, device=device)

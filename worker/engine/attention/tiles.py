@@ -26,14 +26,14 @@ class Tile:
 
 
 def prefix_tile(spans: Sequence[Span], prefix: int) -> Tile:
-    """Every query, with the first `prefix` keys."""
+    """Make the tile of every query, with the first `prefix` keys."""
     positions = np.concatenate([span.positions for span in spans])
     visible = np.broadcast_to(np.True_, (len(positions), prefix))
     return Tile(positions, spans[0].slots[:prefix], np.arange(prefix), visible)
 
 
 def split_into_tiles(spans: Iterable[Span], prefix: int) -> list[Tile]:
-    """Tiles that cover the spans' queries in order, with their keys beyond the prefix."""
+    """Cover the spans' queries in order, with their keys beyond the shared prefix."""
     tiles: list[Tile] = []
     members: list[Span] = []
     keys: Indices = np.empty(0, np.int64)
@@ -50,7 +50,7 @@ def split_into_tiles(spans: Iterable[Span], prefix: int) -> list[Tile]:
 
 
 def _worth_joining(tile: tuple[int, int], span: tuple[int, int], keys: int) -> bool:
-    """Given the queries and keys of each. A tile grows while that makes its queries cheaper."""
+    """Say whether a span makes a tile's queries cheaper, given each one's queries and keys."""
     queries = tile[0] + span[0]
     cost = _cost(queries, keys)
     cheaper = cost <= _cost(*tile) + _cost(*span) and cost / queries <= _cost(*tile) / tile[0]

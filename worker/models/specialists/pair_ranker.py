@@ -47,7 +47,7 @@ class PairRanker:
         self._lock = Lock()
 
     def answer(self, contests: Sequence[tuple[str, str, str]]) -> tuple[list[list[Any]], Cost]:
-        """For each question and two answers, the first one's margin and the tokens read."""
+        """Give the first answer's margin, and the tokens read, for each question and pair."""
         with self._lock, torch.inference_mode():
             started = time.perf_counter()
             found = [self._compare(*contest) for contest in contests]

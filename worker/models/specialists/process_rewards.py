@@ -39,7 +39,7 @@ class QwenRewardModel(Qwen2PreTrainedModel, GenerationMixin):
 def as_language_model(
     name: str, model: QwenRewardModel, tokenizer: Any, context: int
 ) -> LoadedModel:
-    """The labels stand for their classes. Other tokens alternate, for the parity check to see."""
+    """Let the labels stand for their classes. Other tokens alternate, for the check to see."""
     model.class_of_token = torch.arange(model.config.vocab_size, device=model.device) % 2
     for label, label_class in zip(LABELS, (1, 0), strict=True):
         model.class_of_token[tokenizer.encode(label, add_special_tokens=False)] = label_class

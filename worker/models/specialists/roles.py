@@ -23,7 +23,7 @@ class ClassifierJudge(Specialist):
 
 class PairwiseRewards(Specialist):
     async def rate(self, question: str, solutions: Sequence[Sequence[str]]) -> list[list[float]]:
-        """The row means of M - Mᵀ, where M has the margin of each solution over each other."""
+        """Give the row means of M - Mᵀ, where M has each solution's margin over each other."""
         texts = ["\n".join(step.strip() for step in steps) for steps in solutions]
         pairs = list(permutations(range(len(texts)), 2))
         answers = await self.ask([(question, texts[a], texts[b]) for a, b in pairs])

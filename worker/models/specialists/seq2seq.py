@@ -28,7 +28,7 @@ class Seq2SeqModel:
         self._lock = Lock()
 
     def answer(self, requests: Sequence[tuple[str, int]]) -> tuple[list[list[Any]], Cost]:
-        """For each text and limit: the reply, all tokens, those written, and the ending."""
+        """Give the reply, all tokens, those written and the ending, for each text and limit."""
         with self._lock:
             started = time.perf_counter()
             found = [self._rewrite(*request) for request in requests]
