@@ -9,7 +9,7 @@ from typing import Literal
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import Prompt
-from cobeam.reasoning.traces.recording import Recording
+from cobeam.reasoning.traces.source import Recording
 from cobeam.reasoning.trail import Event, Trace
 
 Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]

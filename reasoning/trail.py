@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Likelihood
-from cobeam.reasoning.search.repetition import Repetition
+
+Repetition = Literal["question", "loop"]
 
 
 @dataclass(frozen=True)

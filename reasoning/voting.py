@@ -60,7 +60,10 @@ async def vote(task: Task, voters: Sequence[Trace], weights: Sequence[float] = (
 async def usual_outcome(
     task: Task, output: str, truncated: bool, voters: Sequence[Trace], weights: Sequence[float]
 ) -> Outcome:
-    """Take the vote again or, if there was none, read the output's answer."""
+    """Take the vote again, if there was one, and read the answer of the output."""
     if voters:
-        return await vote(replace(task, trail=[]), voters, weights)
+        winner = await vote(replace(task, trail=[]), voters, weights)
+        if task.recording:  # Its answer was read after the prompt of the run that wrote it.
+            return winner
+        output, truncated = winner.output, winner.truncated
     return task.outcome(output, truncated=truncated)

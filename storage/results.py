@@ -1,21 +1,21 @@
-"""Writes a job's result and trail, together or not at all."""
+"""Writes a job's result and trail, together or not at all, and replaces them in a regrading."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from itertools import count
 from typing import Any, get_args
 
-from pydantic_core import to_jsonable_python
-from sqlalchemy import Connection, insert
+from pydantic_core import to_json
+from sqlalchemy import Connection, func, insert, literal, select, update
 
 from cobeam.reasoning import trail
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.task import Outcome, Verdict
 from cobeam.storage import jobs, tables
 from cobeam.storage.journal import drop_entries
-from cobeam.storage.traces import judgement_row, trace_rows
+from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, Trace, columns_of
+from cobeam.storage.traces import trace_rows
 
 _Row = tuple[type[tables.Base], dict[str, object]]
 _TABLED_EVENTS = frozenset(get_args(trail.TabledEvent))
@@ -49,27 +49,32 @@ def store_solution(connection: Connection, held: jobs.Claim, solution: Solution)
 def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
     kept_until = {n: e.number for e in events if isinstance(e, trail.Round) for n in e.beam}
     chosen = {n for e in events if isinstance(e, trail.Choice) for n in e.path}
-    visited = {e.number: e for e in events if isinstance(e, trail.Visits)}
+    visited = {e.number: (e.visits, e.value) for e in events if isinstance(e, trail.Visits)}
     traces, exchanges, others = trace_rows(events), count(), count()
     for event in events:
         is_stray = isinstance(event, trail.TraceEvent) and event.index not in traces
         if is_stray or type(event) not in _TABLED_EVENTS:
             yield tables.Event, _event_row(event, next(others))
         match event:
-            case trail.Candidate(number=number):
-                fate = {
-                    "kept_until": kept_until.get(number),
-                    "chosen": number in chosen,
-                    "visits": visited[number].visits if number in visited else None,
-                    "value": visited[number].value if number in visited else None,
-                }
-                yield from _candidate_rows(event, fate)
+            case trail.Candidate(number=number, parent=parent, authors=authors):
+                visits, value = visited.get(number, (None, None))
+                row = columns_of(event, tables.Candidate)
+                row.update(parent_number=parent, authors=",".join(authors), visits=visits)
+                row.update(value=value, kept_until=kept_until.get(number), chosen=number in chosen)
+                yield tables.Candidate, row
+                for model, found in event.likelihoods.items():
+                    row = {"candidate_number": number, "model": model, "authored": model in authors}
+                    row.update(tokens=found.tokens, perplexity=found.perplexity)
+                    yield tables.Perplexity, row
             case trail.Exchange():
-                yield tables.Exchange, {"number": next(exchanges), **asdict(event)}
-            case trail.Round():
-                yield from _quota_rows(event)
-            case trail.Judgement() if not is_stray:
-                yield tables.Judgement, judgement_row(event)
+                yield tables.Exchange, columns_of(event, tables.Exchange, number=next(exchanges))
+            case trail.Round(number=number, samples=samples, credits=credits):
+                for model, quota in event.quotas.items():
+                    row = {"round": number, "model": model, "quota": quota}
+                    yield tables.Quota, row | {"samples": samples[model], "credit": credits[model]}
+            case trail.Judgement(index=index, other=other) if not is_stray:
+                row = columns_of(event, tables.Judgement, trace_index=index, other_index=other)
+                yield tables.Judgement, row
     for row in traces.values():
         yield tables.Trace, row
 
@@ -78,44 +83,39 @@ def _event_row(event: trail.Event, number: int) -> dict[str, object]:
     def plain(value: Any) -> object:
         return value.tolist() if hasattr(value, "tolist") else repr(value)
 
-    fields = to_jsonable_python(event, bytes_mode="hex", inf_nan_mode="strings", fallback=plain)
-    data = json.dumps(fields if isinstance(fields, dict) else {"value": fields}, ensure_ascii=False)
+    fields = event if is_dataclass(event) else {"value": event}
+    data = to_json(fields, bytes_mode="hex", inf_nan_mode="strings", fallback=plain).decode()
     return {"number": number, "kind": type(event).__name__, "data": data}
 
 
-def _candidate_rows(step: trail.Candidate, fate: Mapping[str, object]) -> Iterator[_Row]:
-    row: dict[str, object] = {
-        "number": step.number,
-        "parent_number": step.parent,
-        "round": step.round,
-        "text": step.text,
-        "authors": ",".join(step.authors),
-        "samples": step.samples,
-        "step_score": step.step_score,
-        "path_score": step.path_score,
-        "finished": step.finished,
-        "repetition": step.repetition,
-        **fate,
-    }
-    yield tables.Candidate, row
-    for model, likelihood in step.likelihoods.items():
-        row = {
-            "candidate_number": step.number,
-            "model": model,
-            "tokens": likelihood.tokens,
-            "perplexity": likelihood.perplexity,
-            "authored": model in step.authors,
-        }
-        yield tables.Perplexity, row
+@dataclass(frozen=True)
+class Changes:
+    """New values for a problem's columns: its result's, and its traces' by their index."""
+
+    job_id: int
+    result: Mapping[str, object]
+    traces: Mapping[int, Mapping[str, object]]
 
 
-def _quota_rows(played: trail.Round) -> Iterator[_Row]:
-    for model, quota in played.quotas.items():
-        row: dict[str, object] = {
-            "round": played.number,
-            "model": model,
-            "quota": quota,
-            "samples": played.samples[model],
-            "credit": played.credits[model],
-        }
-        yield tables.Quota, row
+def regraded_jobs(connection: Connection, run_id: int) -> set[int]:
+    return set(
+        connection.scalars(select(EarlierVerdict.job_id).join(Job).where(Job.run_id == run_id))
+    )
+
+
+def replace_verdicts(connection: Connection, run_id: int, changes: Sequence[Changes]) -> None:
+    latest = select(func.max(EarlierVerdict.grading)).join(Job).where(Job.run_id == run_id)
+    grading = (connection.scalar(latest) or 0) + 1
+    current = select(Result.job_id, literal(grading), Result.answer, Result.verdict)
+    connection.execute(
+        insert(EarlierVerdict).from_select(
+            ["job_id", "grading", "answer", "verdict", "replaced_at"],
+            current.add_columns(Now()).join(Job).where(Job.run_id == run_id),
+        )
+    )
+    for each in changes:
+        if each.result:
+            connection.execute(update(Result).where(Result.job_id == each.job_id), each.result)
+        for index, values in each.traces.items():
+            trace = update(Trace).where(Trace.job_id == each.job_id, Trace.trace_index == index)
+            connection.execute(trace, values)

@@ -339,3 +339,9 @@ def _now_on_sqlite(*_: object, **__: object) -> str:
 @compiles(Now, "postgresql")
 def _now_on_postgresql(*_: object, **__: object) -> str:
     return "date_part('epoch', clock_timestamp())"
+
+
+def columns_of(event: Any, table: type[Base], **more: object) -> dict[str, object]:
+    """Start a row with those fields of a dataclass that the table has columns for."""
+    names, columns = event.__dataclass_fields__, table.__table__.columns
+    return {name: getattr(event, name) for name in names if name in columns} | more

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, func, insert, select
 
 from cobeam.reasoning import trail
-from cobeam.storage.tables import Job, Trace
+from cobeam.storage.tables import Job, Trace, columns_of
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)
 
@@ -48,17 +48,6 @@ def trace_rows(events: Sequence[trail.Event]) -> dict[int, dict[str, object]]:
                 row.update(event.columns, paused=paused, paused_characters=len(text))
                 row["paused_text"] = kept
     return rows
-
-
-def judgement_row(verdict: trail.Judgement) -> dict[str, object]:
-    return {
-        "trace_index": verdict.index,
-        "other_index": verdict.other,
-        "probability": verdict.probability,
-        "same": verdict.same,
-        "tokens": verdict.tokens,
-        "cut": verdict.cut,
-    }
 
 
 def add_imported(
@@ -102,13 +91,7 @@ def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
 def _row(trace: trail.Trace) -> dict[str, object]:
     return {
         **_BLANK,
-        "trace_index": trace.index,
-        "model": trace.model,
-        "text": trace.text,
-        "tokens": trace.tokens,
-        "finished": trace.finished,
-        "stopped": trace.stopped,
-        "answer": trace.answer,
+        **columns_of(trace, Trace, trace_index=trace.index),
         "final_answer": trace.answer,
         "final_known": not trace.stopped,
         "confidences": np.asarray(trace.confidences, "<f4").tobytes() or None,

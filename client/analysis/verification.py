@@ -12,8 +12,8 @@ from cobeam.reasoning.audit import Audit, Disagreement
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.trail import Trace
 from cobeam.storage.records import ProblemRecord, load_records
+from cobeam.storage.results import regraded_jobs
 from cobeam.storage.runs import find_run, load_run, load_source
-from cobeam.storage.verdicts import regraded_jobs
 from cobeam.worker.grading.grader import Grader
 from cobeam.worker.grading.regrading import decide_again, task_for_grading
 

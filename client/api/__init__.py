@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sqlalchemy import Connection
 
@@ -141,8 +141,7 @@ class Client:
             yield ViewRows(connection, run, table)
 
     def show(self, run: str, problem: str) -> ProblemRecord:
-        with self.database.read() as connection:
-            return load_record(connection, run, str(problem))
+        return cast(ProblemRecord, self._read(load_record, run, str(problem)))
 
     def compare(self, *runs: str, flips: bool = False) -> "DataFrame":
         with self.database.read() as connection:

@@ -8,9 +8,10 @@ import click
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.api import Disagreement, IncompleteError
-from cobeam.cli import inputs, operating, outputs, reading, running, tuning
-from cobeam.cli.options import connection_options
-from cobeam.cli.render.terminal import note, printable
+from cobeam.cli import flags, inputs, operating, outputs, reading, running, tuning
+from cobeam.cli.flags import open_client as open_client
+from cobeam.cli.flags import option as option
+from cobeam.cli.render.terminal import note, printable, show_logs
 from cobeam.reasoning.errors import EngineError, InputError, OutageError, first_line
 
 
@@ -31,11 +32,14 @@ class _Commands(click.Group):
             raise click.ClickException(f"cannot use the database: {cause}") from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(package_name="cobeam")
-@connection_options
+@flags.connection
 def cobeam() -> None:
-    """Test-time-scaled LLM reasoning in batches, with every step in SQL."""
+    """Run test-time-scaled LLM reasoning in batches, with every step in SQL."""
+    show_logs(everything=False)
 
 
 for _command in (

@@ -7,13 +7,8 @@ import click
 
 from cobeam.api import listings
 from cobeam.api.status import read_status
-from cobeam.cli.options import (
-    connection_options,
-    copy_option,
-    format_option,
-    layout_options,
-    open_client,
-)
+from cobeam.cli import flags
+from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import print_records
 from cobeam.cli.render.status import print_status
 from cobeam.cli.render.terminal import note
@@ -30,7 +25,7 @@ def datasets() -> None:
 
 
 @datasets.command("list")
-@format_option
+@flags.forms()
 def list_benchmarks(form: str) -> None:
     """List the benchmarks that go by name."""
     print_records(listings.list_benchmarks(), form)
@@ -38,12 +33,12 @@ def list_benchmarks(form: str) -> None:
 
 @datasets.command()
 @click.argument("dataset")
-@copy_option
-@click.option(
-    "--limit", type=click.IntRange(1), help=f"[default: {_TABLE_ROWS} in a table, otherwise all]"
+@flags.copy
+@option(
+    "--limit", click.IntRange(1), f"Show this many. [default: {_TABLE_ROWS} in a table, or all]"
 )
-@layout_options
-@format_option
+@flags.layout
+@flags.forms()
 def preview(dataset: str, copy: Path | None, limit: int | None, layout: Layout, form: str) -> None:
     """Show the problems of DATASET: a benchmark, a file, or hf:ID."""
     found = read_dataset(dataset, copy, layout)
@@ -59,10 +54,9 @@ def traces() -> None:
 
 @traces.command("import")
 @click.argument("file", type=Path)
-@click.option("--name", required=True, help="The run to store them as.")
-@layout_options
-@format_option
-@connection_options
+@option("--name", str, "Store them as this run.", required=True)
+@flags.layout
+@flags.printing
 def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
     """Store FILE's traces for replay with `cobeam run --traces-from NAME`.
 
@@ -79,7 +73,7 @@ def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
 
 @click.command()
 @click.argument("method", required=False)
-@format_option
+@flags.forms()
 def methods(method: str | None, form: str) -> None:
     """List the methods, or the settings of one with their defaults for a few-shot prompt."""
     print_records(listings.list_methods(method), form)

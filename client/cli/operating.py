@@ -6,30 +6,19 @@ import click
 
 from cobeam.api.diagnosis import diagnose
 from cobeam.api.status import read_status
-from cobeam.cli.options import (
-    broker_url,
-    connection_options,
-    database_url,
-    format_option,
-    open_client,
-    worker_options,
-)
+from cobeam.cli import flags
+from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import print_records
 from cobeam.cli.render.status import print_status, watch_status
 from cobeam.cli.render.terminal import note, show_logs
+from cobeam.storage.database import DEFAULT_URL
 from cobeam.worker.options import WorkerOptions
 
 
 @click.command()
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="ID[@DEVICE]",
-    help="Hold this model, and serve only runs on the models held. [default: load what is needed]",
-)
-@worker_options
-@connection_options
+@flags.models("Hold this model, and serve only runs on those held.", "ID[@DEVICE]")
+@flags.worker
+@flags.connection
 def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
     """Hold models and serve the queue until stopped."""
     show_logs(everything=True)
@@ -41,10 +30,9 @@ def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--watch", is_flag=True, help="Keep it up to date until no work is left.")
-@click.option("--workers", "list_workers", is_flag=True, help="A row for each live worker instead.")
-@format_option
-@connection_options
+@option("--watch", bool, "Keep it up to date until no work is left.")
+@option("--workers list_workers", bool, "Print a row for each live worker instead.")
+@flags.printing
 def status(run: str | None, watch: bool, list_workers: bool, form: str) -> None:
     """Show how far one run, or every run, has come, and who is working."""
     database = open_client().database
@@ -58,25 +46,18 @@ def status(run: str | None, watch: bool, list_workers: bool, form: str) -> None:
 
 
 @click.command()
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="ID[@DEVICE]",
-    help="[default: those of the waiting runs]",
-)
-@format_option
-@connection_options
+@flags.models("Size this model, and not those of the waiting runs.", "ID[@DEVICE]")
+@flags.printing
 def doctor(models: tuple[str, ...], form: str) -> None:
-    """Check the database, schema, broker, devices, and whether the models fit. Changes nothing."""
-    records = diagnose(database_url(), broker_url(), models)
+    """Check the database, schema, broker and devices, and whether the models fit."""
+    records = diagnose(flags.url_of("db") or DEFAULT_URL, flags.url_of("broker"), models)
     print_records(records, form)
     if not all(record["ok"] for record in records):
         raise SystemExit(1)
 
 
 @click.command()
-@connection_options
+@flags.connection
 def migrate() -> None:
     """Create the database's schema or bring it up to date, as `run` and `worker` would."""
     database = open_client(create=True).database

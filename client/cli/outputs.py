@@ -5,28 +5,24 @@ from typing import get_args
 
 import click
 
-from cobeam.cli.options import connection_options, format_option, open_client
+from cobeam.cli import flags
+from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import FORMS, print_records, print_rows
 from cobeam.cli.render.summary import print_summary
-from cobeam.cli.render.terminal import note, show_logs
+from cobeam.cli.render.terminal import note
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
 from cobeam.storage.view_rows import ORDERS
 
 
 @click.command()
-@click.argument("run")
-@click.option("-o", "--output", type=Path, help="A file for one table, or a folder for them all.")
-@click.option(
-    "--table", type=click.Choice(list(ORDERS)), help="[default: results, or in a folder all]"
+@flags.run
+@option("-o --output", Path, "Write one table to this file, or them all to this folder.")
+@option("--table", click.Choice(list(ORDERS)), "Write this. [default: results; in a folder, all]")
+@option(
+    "--format form", click.Choice([*FORMS, "parquet"]), "Write this. [default: by name, or csv]"
 )
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice([*FORMS, "parquet"]),
-    help="[default: by the file's name, or else csv]",
-)
-@connection_options
+@flags.connection
 def export(run: str, output: Path | None, table: str | None, form: str | None) -> None:
     """Write a run's results and trails as CSV, JSON, JSON Lines or Parquet."""
     client = open_client()
@@ -41,9 +37,9 @@ def export(run: str, output: Path | None, table: str | None, form: str | None) -
 
 
 @click.command()
-@click.argument("runs", nargs=-1, required=True)
-@click.option("-o", "--output", type=Path, default="report.html", show_default=True)
-@connection_options
+@flags.runs
+@option("-o --output", Path, "Write to this file.", default="report.html")
+@flags.connection
 def report(runs: tuple[str, ...], output: Path) -> None:
     """Write one HTML file about RUNS, with every trail in it. It opens offline."""
     open_client().report(*runs, output=output)
@@ -51,12 +47,10 @@ def report(runs: tuple[str, ...], output: Path) -> None:
 
 
 @click.command()
-@click.argument("run")
-@format_option
-@connection_options
+@flags.run
+@flags.printing
 def verify(run: str, form: str) -> None:
     """Work a run's scores, beams, quotas, clusters, votes and grades out again from its rows."""
-    show_logs(everything=False)
     checked = open_client().verify(run)
     print_records([{"column": name, "checked": checked[name]} for name in sorted(checked)], form)
     note(f"All {checked.total():,} values of {run} follow from its other rows")
@@ -64,8 +58,8 @@ def verify(run: str, form: str) -> None:
 
 @click.command()
 @click.argument("file", type=Path)
-@click.option("--kind", type=click.Choice(get_args(Kind)), help="Of every row, over its own.")
-@format_option
+@option("--kind", click.Choice(get_args(Kind)), "Take every row as of this kind, over its own.")
+@flags.forms()
 def grade(file: Path, kind: Kind | None, form: str) -> None:
     """Grade the rows of FILE, which have `output`, `gold`, and optionally `kind` and `choices`."""
     from cobeam.worker.grading.files import COLUMNS, grade_file
@@ -76,9 +70,8 @@ def grade(file: Path, kind: Kind | None, form: str) -> None:
 
 
 @click.command()
-@click.argument("run")
-@format_option
-@connection_options
+@flags.run
+@flags.printing
 def regrade(run: str, form: str) -> None:
     """Extract, vote and grade a run again. v_earlier_verdicts keeps the earlier verdicts."""
     client = open_client()

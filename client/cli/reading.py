@@ -3,35 +3,28 @@
 import click
 
 from cobeam.analysis import comparison
-from cobeam.cli.options import connection_options, format_option, open_client
+from cobeam.cli import flags
+from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.comparison import print_comparison
 from cobeam.cli.render.problem import draw_problem
-from cobeam.cli.render.rows import FORMS, print_records, print_rows
+from cobeam.cli.render.rows import FORMS, TYPESET, print_records, print_rows
 from cobeam.cli.render.summary import print_experiment, print_summary
 from cobeam.cli.render.terminal import console, counted, note
-from cobeam.cli.render.typesetting import TYPESET
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.experiments import is_experiment
 from cobeam.storage.cells import PER_PROBLEM, SHARES, experiment_names
-from cobeam.storage.records import load_record
 from cobeam.storage.runs import find_run, run_ids
 from cobeam.storage.summary import list_runs, problem_rows
+
+_MEASURES = click.Choice([*SHARES, *PER_PROBLEM])
 
 
 @click.command()
 @click.argument("run", metavar="RUN|EXPERIMENT")
-@click.option("--problems", is_flag=True, help="A row for each problem instead of the summary.")
-@click.option(
-    "--measure",
-    type=click.Choice([*SHARES, *PER_PROBLEM]),
-    default="accuracy",
-    show_default=True,
-    help="What an experiment's table shows. Costs are per problem.",
-)
-@click.option(
-    "--format", "form", type=click.Choice([*FORMS, *TYPESET]), default="table", show_default=True
-)
-@connection_options
+@option("--problems", bool, "Print a row for each problem instead of the summary.")
+@option("--measure", _MEASURES, "Tabulate this of an experiment, per problem.", default="accuracy")
+@flags.forms([*FORMS, *TYPESET])
+@flags.connection
 def results(run: str, problems: bool, measure: str, form: str) -> None:
     """Show a run's accuracy and cost, or the table of an experiment, by its name or file."""
     client = open_client()
@@ -51,15 +44,13 @@ def results(run: str, problems: bool, measure: str, form: str) -> None:
 
 
 @click.command()
-@click.argument("run")
+@flags.run
 @click.argument("problem")
-@click.option("--all", "everything", is_flag=True, help="Every dropped step, and whole traces.")
-@format_option
-@connection_options
+@option("--all everything", bool, "Show every dropped step, and whole traces.")
+@flags.printing
 def show(run: str, problem: str, everything: bool, form: str) -> None:
     """Show how one problem got its answer: its rounds, traces or clusters."""
-    with open_client().database.read() as connection:
-        record = load_record(connection, run, problem)
+    record = open_client().show(run, problem)
     if form == "table":
         screen = console()
         for part in draw_problem(record, everything):
@@ -70,8 +61,7 @@ def show(run: str, problem: str, everything: bool, form: str) -> None:
 
 @click.command()
 @click.argument("query")
-@format_option
-@connection_options
+@flags.printing
 def sql(query: str, form: str) -> None:
     """Run one read-only query.
 
@@ -85,10 +75,9 @@ def sql(query: str, form: str) -> None:
 
 
 @click.command()
-@click.argument("runs", nargs=-1, required=True)
-@click.option("--flips", is_flag=True, help="A row for each problem that only one run got right.")
-@format_option
-@connection_options
+@flags.runs
+@option("--flips", bool, "Print a row for each problem that only one run got right.")
+@flags.printing
 def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
     """Compare RUNS in pairs, on the problems that they share."""
     with open_client().database.read() as connection:
@@ -96,8 +85,7 @@ def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
 
 
 @click.command()
-@format_option
-@connection_options
+@flags.printing
 def runs(form: str) -> None:
     """List the runs, oldest first."""
     database = open_client().database
@@ -109,9 +97,9 @@ def runs(form: str) -> None:
 
 
 @click.command()
-@click.argument("run")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-@connection_options
+@flags.run
+@option("-y --yes", bool, "Do not ask first.")
+@flags.connection
 def delete(run: str, yes: bool) -> None:
     """Remove a run, with its results and trails, for good."""
     client = open_client()

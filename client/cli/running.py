@@ -1,129 +1,100 @@
 """Commands that start, stop and continue runs."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from cobeam.api import Client
+from cobeam.api.experiments import list_runs, submit_waves
 from cobeam.api.status import read_status
-from cobeam.cli.experiment import open_experiment, print_runs, run_experiment, submit_experiment
-from cobeam.cli.options import (
-    connection_options,
-    copy_option,
-    device_option,
-    dtype_option,
-    format_option,
-    layout_options,
-    models_option,
-    offset_option,
-    open_client,
-    seed_option,
-    settings_option,
-    together,
-    worker_options,
-)
-from cobeam.cli.render.progress import finish_run
+from cobeam.cli import flags
+from cobeam.cli.flags import open_client, option
+from cobeam.cli.render.progress import finish_run, work_with_progress
+from cobeam.cli.render.rows import print_records
 from cobeam.cli.render.status import print_status
-from cobeam.cli.render.terminal import counted, note, show_logs
+from cobeam.cli.render.summary import print_experiment
+from cobeam.cli.render.terminal import counted, note
 from cobeam.reasoning.errors import InputError
+from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments import is_experiment
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.worker.options import WorkerOptions
 
-_spec_options = together(
+_OVERRIDES = ("name", "limit", "device", "dtype", "priority")  # Of an experiment's file.
+_spec_options = flags.together(
     click.argument("dataset", required=False),
-    click.option("--method", help="See `cobeam methods`."),
-    models_option,
-    copy_option,
-    click.option("--traces-from", metavar="RUN", help="Replay its traces instead of a dataset."),
-    click.option("--unseen-by", metavar="JUDGE", help="Skip the problems that it was trained on."),
-    click.option("--name", help="The run's name. The same command and name continue a run."),
-    click.option("--limit", type=click.IntRange(1), help="Take at most this many problems."),
-    offset_option,
-    seed_option,
-    settings_option("A setting; see `cobeam methods METHOD`."),
-    device_option,
-    dtype_option,
-    click.option(
-        "--priority", type=click.IntRange(-1000, 1000), default=0, help="Higher runs first."
-    ),
-    click.option("--dry-run", is_flag=True, help="Check an experiment file and list its runs."),
-    click.option(
-        "--only",
-        multiple=True,
-        metavar="PART",
-        help="Of an experiment, the runs with this part in their name, such as gsm8k/cbs.",
-    ),
-    layout_options,
-    format_option,
-    connection_options,
+    option("--method", str, "Use this method; `cobeam methods` lists them."),
+    flags.settings("Change a setting; `cobeam methods METHOD` lists them."),
+    option("--name", str, "Name the run. The same command and name continue it."),
+    option("--limit", click.IntRange(1), "Take at most this many problems."),
+    option("--traces-from", str, "Replay this run's traces instead of a dataset.", metavar="RUN"),
+    option("--unseen-by", str, "Skip the problems that it was trained on.", metavar="JUDGE"),
+    option("--priority", click.IntRange(-1000, 1000), "Go before lower priorities.", default=0),
+    option("--dry-run", bool, "Check an experiment file and list its runs."),
+    option("--only", str, "Take an experiment's runs with this part in their name.", multiple=True),
+    flags.sampling,
+    flags.printing,
+)
+_going_on = flags.together(
+    flags.run,
+    option("--detach", bool, "Leave the work to `cobeam worker`, and return."),
+    flags.worker,
+    flags.printing,
 )
 
 
 @click.command()
 @_spec_options
-@worker_options
-def run(form: str, dry_run: bool, only: Sequence[str], options: WorkerOptions, **spec: Any) -> None:
+@flags.worker
+def run(options: WorkerOptions, **spec: Any) -> None:
     """Enqueue a dataset, work through it, and print the result.
 
     DATASET is a benchmark's name, a file, hf:ID, or an experiment (.yaml). Without a broker the
     work is done in this process; with one, by the workers on it.
     """
-    show_logs(everything=False)
-    if experiment := _experiment(spec, dry_run, only):
-        if dry_run:
-            return print_runs(experiment, form)
-        return run_experiment(open_client(options, create=True), experiment, form)
-    client = open_client(options, create=True)
-    plan = plan_run(RunSpec(**spec), client.database)
-    client.executor.submit(plan, to_work_now=True)
-    note(plan.dataset.describe())
-    note(f"Run {plan.run.name} is in {client.database}")
-    return finish_run(client, plan.run.name, form)
+    _start(options, **spec)
 
 
 @click.command()
 @_spec_options
-def submit(form: str, dry_run: bool, only: Sequence[str], **spec: Any) -> None:
+def submit(**spec: Any) -> None:
     """Enqueue a dataset for `cobeam worker`, and return."""
-    show_logs(everything=False)
-    if experiment := _experiment(spec, dry_run, only):
-        if dry_run:
-            return print_runs(experiment, form)
-        return submit_experiment(open_client(create=True), experiment, form)
-    client = open_client(create=True)
-    client.executor.submit(plan := plan_run(RunSpec(**spec), client.database))
-    note(plan.dataset.describe())
-    return print_status(read_status(client.database, [plan.run.name]), form)
+    _start(None, **spec)
 
 
-def _experiment(spec: dict[str, Any], dry_run: bool, only: Sequence[str]) -> Experiment | None:
+def _start(
+    options: WorkerOptions | None, form: str, dry_run: bool, only: Sequence[str], **spec: Any
+) -> None:
+    """Submit a run or an experiment and, given a worker's `options`, see it through."""
     if is_experiment(spec["dataset"]):
-        return open_experiment(spec, only)
+        experiment = _open_experiment(spec, only)
+        if dry_run:
+            return _print_runs(experiment, form)
+        start = _run_experiment if options else _submit_experiment
+        return start(open_client(options, create=True), experiment, form)
     if dry_run or only:
         flag = "--dry-run" if dry_run else "--only"
         raise InputError(f"{flag} is for an experiment file, whose name ends in .yaml")
     if not spec["method"]:
         raise InputError("add --method NAME; `cobeam methods` lists them")
-    return None
-
-
-_going_on = together(
-    click.argument("run"),
-    click.option("--detach", is_flag=True, help="Leave the work to `cobeam worker`, and return."),
-    worker_options,
-    format_option,
-    connection_options,
-)
+    client = open_client(options, create=True)
+    plan = plan_run(RunSpec(**spec), client.database)
+    client.executor.submit(plan, to_work_now=bool(options))
+    note(plan.dataset.describe())
+    if options:
+        note(f"Run {plan.run.name} is in {client.database}")
+    return _go_on(client, plan.run.name, not options, form)
 
 
 @click.command()
-@click.argument("run")
-@format_option
-@connection_options
+@flags.run
+@flags.printing
 def cancel(run: str, form: str) -> None:
     """Stop a run. What is done stays, and `cobeam resume` goes on from there."""
     client = open_client()
@@ -153,5 +124,53 @@ def _go_on(client: Client, run: str, detach: bool, form: str) -> None:
     if detach:
         print_status(read_status(client.database, [run]), form)
     else:
-        show_logs(everything=False)
         finish_run(client, run, form)
+
+
+def _open_experiment(spec: dict[str, Any], only: Collection[str]) -> Experiment:
+    context = click.get_current_context()
+    given = {k for k in spec if context.get_parameter_source(k) == ParameterSource.COMMANDLINE}
+    if given - {"dataset", *_OVERRIDES} or spec["layout"] != Layout():
+        named = ", ".join(f"--{name}" for name in (*_OVERRIDES, "only"))
+        raise InputError(f"an experiment takes {named}; all else about its runs goes in its file")
+    overrides = {key: spec[key] for key in given & {*_OVERRIDES}}
+    return Experiment(Path(spec["dataset"]), overrides, only)
+
+
+def _print_runs(experiment: Experiment, form: str) -> None:
+    print_records(records := list_runs(experiment), form)
+    note(f"{counted(len(records), 'run')}; most_tokens is a ceiling on what one problem generates")
+
+
+def _run_experiment(client: Client, experiment: Experiment, form: str) -> None:
+    way_back = f"run the same command, or `cobeam run {shlex.quote(str(experiment.document.path))}`"
+    names, waiting = list[str](), 0
+    for wave, waiting in submit_waves(client.executor, experiment):
+        names += wave
+        note(
+            f"{experiment.name}: {counted(len(wave), 'run')} now"
+            + f", {waiting:,} later" * bool(waiting)
+        )
+        work_with_progress(client.executor, list(wave.values()), way_back)
+
+    print_experiment(client.database, experiment.name, "accuracy", form)
+    short = [
+        run["run"] for run in read_status(client.database, names).runs if run["state"] != "done"
+    ]
+    for name in short:
+        causes = [f"{count} failed with {cause}" for cause, count in client.failures(name)]
+        note(f"{name} is not complete: {causes[0] if causes else 'it was cancelled'}")
+    if short:
+        held = counted(waiting, "more run")
+        note(f"{held} must wait for these; `cobeam retry RUN`, then run this again")
+        raise SystemExit(1)
+
+
+def _submit_experiment(client: Client, experiment: Experiment, form: str) -> None:
+    wave, waiting = next(submit_waves(client.executor, experiment), ({}, 0))
+    print_status(read_status(client.database, wave), form)
+    if waiting:
+        note(
+            f"{counted(waiting, 'more run')} will need the results of these: submit "
+            "again once they are done, or use `cobeam run`, which waits for them"
+        )

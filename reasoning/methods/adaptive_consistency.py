@@ -38,10 +38,5 @@ def lead_probability(leader: float, runner_up: float) -> float:
     return float(betaincc(leader + 1, runner_up + 1, 0.5))
 
 
-METHOD = Method(
-    "adaptive-consistency",
-    "Sample until one answer is very likely to stay ahead",
-    AdaptiveSettings,
-    solve,
-    replays=True,
-)
+_SUMMARY = "Sample until one answer is very likely to stay ahead"
+METHOD = Method("adaptive-consistency", _SUMMARY, AdaptiveSettings, solve, replays=True)

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.search.beam import BeamSettings, beam_search
-from cobeam.reasoning.search.verification import (
-    check_beam,
-    check_perplexities,
-)
+from cobeam.reasoning.search.checks import check_beam, check_perplexities
 from cobeam.reasoning.search.verifiers import by_consensus
 from cobeam.reasoning.task import Outcome, Task
 
@@ -21,10 +18,5 @@ async def solve(task: Task, settings: SoloSettings) -> Outcome:
     return await beam_search(task, settings, by_consensus(task, task.models))
 
 
-METHOD = Method(
-    "beam",
-    "Beam search over steps, by one model's own perplexity",
-    SoloSettings,
-    solve,
-    verify=(check_perplexities, check_beam),
-)
+_SUMMARY = "Beam search over steps, by one model's own perplexity"
+METHOD = Method("beam", _SUMMARY, SoloSettings, solve, verify=(check_perplexities, check_beam))

@@ -56,11 +56,5 @@ async def score(
     return [-likelihood.perplexity if likelihood else None for likelihood in found]
 
 
-METHOD = Method(
-    "best-of-n",
-    "The sampled trace with the lowest perplexity, or the highest reward",
-    BestOfNSettings,
-    solve,
-    replays=True,
-    fair_sample=True,
-)
+_SUMMARY = "The sampled trace with the lowest perplexity, or the highest reward"
+METHOD = Method("best-of-n", _SUMMARY, BestOfNSettings, solve, replays=True, fair_sample=True)

@@ -53,11 +53,5 @@ def trace_score(confidences: Sequence[float], window: int) -> float:
     return float((sums[window:] - sums[:-window]).min() / window)
 
 
-METHOD = Method(
-    "deepconf",
-    "Stop traces that lose confidence, and weigh the votes of the rest",
-    DeepConfSettings,
-    solve,
-    needs_confidences=True,
-    replays=True,
-)
+_SUMMARY = "Stop traces that lose confidence, and weigh the votes of the rest"
+METHOD = Method("deepconf", _SUMMARY, DeepConfSettings, solve, needs_confidences=True, replays=True)

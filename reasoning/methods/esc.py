@@ -22,4 +22,5 @@ async def solve(task: Task, settings: EscSettings) -> Outcome:
         return await vote(task, list(source.drawn.values()))
 
 
-METHOD = Method("esc", "Sample in windows until one is unanimous", EscSettings, solve, replays=True)
+_SUMMARY = "Sample in windows until one is unanimous"
+METHOD = Method("esc", _SUMMARY, EscSettings, solve, replays=True)

@@ -13,11 +13,5 @@ async def solve(task: Task, settings: TraceSettings) -> Outcome:
     return Outcome.of(trace)
 
 
-METHOD = Method(
-    "greedy",
-    "One trace of the most probable tokens",
-    TraceSettings,
-    solve,
-    fair_sample=True,
-    rates_model=True,
-)
+_SUMMARY = "One trace of the most probable tokens"
+METHOD = Method("greedy", _SUMMARY, TraceSettings, solve, fair_sample=True, rates_model=True)

@@ -10,12 +10,9 @@ from pydantic import Field
 
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.rewards import RewardSettings
+from cobeam.reasoning.search.checks import check_chosen_path, check_rewards
 from cobeam.reasoning.search.paths import Path, Tree, select
 from cobeam.reasoning.search.proposing import propose
-from cobeam.reasoning.search.verification import (
-    check_chosen_path,
-    check_rewards,
-)
 from cobeam.reasoning.search.verifiers import by_reward
 from cobeam.reasoning.settings import StepSettings
 from cobeam.reasoning.task import Outcome, Task
@@ -108,9 +105,10 @@ def record(task: Task, nodes: Sequence[Node], best: Path) -> None:
     task.trail.extend(Round(depth, tuple(numbers)) for depth, numbers in sorted(kept.items()))
 
 
+_SUMMARY = "Tree search over steps from random models, by a process reward model"
 METHOD = Method(
     "le-mcts",
-    "Tree search over steps from random models, by a process reward model",
+    _SUMMARY,
     MctsSettings,
     solve,
     ensemble=True,

@@ -64,10 +64,5 @@ def fuser_input(question: str, answers: Sequence[str]) -> str:
     return f"Instruction: </s>Input: {as_text(question)}</s>{''.join(listed)}{closing}"
 
 
-METHOD = Method(
-    "llm-blender",
-    "Rank the models' answers in pairs, and fuse the best",
-    BlenderSettings,
-    solve,
-    ensemble=True,
-)
+_SUMMARY = "Rank the models' answers in pairs, and fuse the best"
+METHOD = Method("llm-blender", _SUMMARY, BlenderSettings, solve, ensemble=True)

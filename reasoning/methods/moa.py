@@ -61,10 +61,5 @@ async def solve(task: Task, settings: MoaSettings) -> Outcome:
     return task.outcome(last.text, truncated=not last.finished)
 
 
-METHOD = Method(
-    "moa",
-    "Mixture-of-Agents: models answer, read each other, and one sums up",
-    MoaSettings,
-    solve,
-    ensemble=True,
-)
+_SUMMARY = "Mixture-of-Agents: models answer, read each other, and one sums up"
+METHOD = Method("moa", _SUMMARY, MoaSettings, solve, ensemble=True)

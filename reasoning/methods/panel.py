@@ -10,11 +10,9 @@ from pydantic import Field
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.prompts import fill
+from cobeam.reasoning.search.checks import check_chosen_path
 from cobeam.reasoning.search.paths import Path, Rating, Tree, select
 from cobeam.reasoning.search.proposing import propose
-from cobeam.reasoning.search.verification import (
-    check_chosen_path,
-)
 from cobeam.reasoning.settings import ModelName, Role, StepSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Exchange, Round
@@ -92,10 +90,5 @@ async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[
     return int(number[0]) - 1 if number and 1 <= int(number[0]) <= len(steps) else None
 
 
-METHOD = Method(
-    "panel",
-    "Write a critique of each candidate step, then pick one",
-    PanelSettings,
-    solve,
-    verify=(check_chosen_path,),
-)
+_SUMMARY = "Write a critique of each candidate step, then pick one"
+METHOD = Method("panel", _SUMMARY, PanelSettings, solve, verify=(check_chosen_path,))

@@ -29,9 +29,10 @@ async def check_even_vote(audit: Audit, _settings: SelfConsistencySettings) -> N
         audit.expect("v_traces", row, vote_weight=1.0)
 
 
+_SUMMARY = "A majority vote over sampled traces"
 METHOD = Method(
     "self-consistency",
-    "A majority vote over sampled traces",
+    _SUMMARY,
     SelfConsistencySettings,
     solve,
     replays=True,

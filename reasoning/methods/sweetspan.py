@@ -11,11 +11,8 @@ from cobeam.reasoning.audit import Audit
 from cobeam.reasoning.halts import WholeWords
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Completion, Sampling
+from cobeam.reasoning.search.checks import check_chosen_path, check_perplexities
 from cobeam.reasoning.search.paths import Branching, Path, Tree, select
-from cobeam.reasoning.search.verification import (
-    check_chosen_path,
-    check_perplexities,
-)
 from cobeam.reasoning.search.verifiers import by_consensus
 from cobeam.reasoning.settings import Settings
 from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
@@ -84,9 +81,10 @@ async def check_scores(audit: Audit, settings: SweetSpanSettings) -> None:
     await check_perplexities(audit, settings, settings.trimmed_mean)
 
 
+_SUMMARY = "Models propose a few words at a time, and their mean perplexity picks"
 METHOD = Method(
     "sweetspan",
-    "Models propose a few words at a time, and their mean perplexity picks",
+    _SUMMARY,
     SweetSpanSettings,
     solve,
     ensemble=True,

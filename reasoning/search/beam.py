@@ -3,7 +3,6 @@
 import math
 import random
 from asyncio import gather
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -98,11 +97,8 @@ async def beam_search(task: Task, settings: BeamSettings, verify: Verifier) -> O
 
 def count_credits(beam: Sequence[Path], round_number: int, names: Sequence[str]) -> dict[str, int]:
     """Count how many of this round's surviving steps each model wrote."""
-    newest = (path.steps[-1] for path in beam)
-    credits = Counter(
-        name for step in newest if step.round == round_number for name in step.authors
-    )
-    return {name: credits[name] for name in names}
+    newest = [path.steps[-1] for path in beam if path.steps[-1].round == round_number]
+    return {name: sum(name in step.authors for step in newest) for name in names}
 
 
 def even_quotas(models: Sequence[str], slots: int) -> dict[str, int]:

@@ -1,14 +1,36 @@
 """Partial solutions, and the record of how they grew."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
 from cobeam.reasoning.models import Likelihood
-from cobeam.reasoning.search.repetition import find_repetition
-from cobeam.reasoning.steps import Passage
+from cobeam.reasoning.steps import STEP_MARKER, Passage
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.trail import Candidate, Choice
+from cobeam.reasoning.trail import Candidate, Choice, Repetition
+
+_RUN_OF_WORDS = 4
+_COPIED_SHARE = 0.8
+
+
+def find_repetition(step: str, question: str, earlier_steps: str) -> Repetition | None:
+    """Say whether a step copies the question or earlier text, which models find very probable."""
+    runs = _word_runs(step)
+    if not runs:
+        return None
+    distinct = set(runs)
+    enough = _COPIED_SHARE * len(distinct)
+    if len(distinct.intersection(_word_runs(earlier_steps))) >= enough:
+        return "loop"
+    if len(distinct.intersection(_word_runs(question))) >= enough:
+        return "question"
+    return "loop" if len(distinct) <= len(runs) / 2 else None
+
+
+def _word_runs(text: str) -> list[tuple[str, ...]]:
+    words = re.findall(r"\w+", re.sub(rf"{STEP_MARKER} ?\d+", "", text).lower())
+    return list(zip(*(words[start:] for start in range(_RUN_OF_WORDS)), strict=False))
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from cobeam.reasoning.halts import Halt, WholeWords, WordLimit
 from cobeam.reasoning.models import Completion, Ending
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import read_sample
-from cobeam.reasoning.traces.recording import Recording
-from cobeam.reasoning.traces.source import TraceSource
+from cobeam.reasoning.traces.source import Recording, TraceSource
 from cobeam.reasoning.trail import Trace
 
 

@@ -1,13 +1,21 @@
 """The keys of an experiment file."""
 
+from dataclasses import fields
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
-from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import unknown
-from cobeam.scheduler.datasets.layout import ChoiceAnswers
+from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.document import Document
 from cobeam.scheduler.spec import DEVICE
 
@@ -30,7 +38,11 @@ class Section(BaseModel):
         return given
 
 
-class DatasetEntry(Section):
+# Each flag that describes a dataset's layout is a key as well.
+_LAYOUT_KEYS: dict[str, Any] = {each.name: (each.type, each.default) for each in fields(Layout)}
+
+
+class DatasetEntry(Section, create_model("Layout", **_LAYOUT_KEYS)):  # type: ignore[misc]
     name: str
     label: str | None = None
     file: str | None = Field(None, alias="from")
@@ -38,17 +50,6 @@ class DatasetEntry(Section):
     offset: int = Field(0, ge=0)
     models: Texts | None = None
     settings: dict[str, str] = {}
-    question_column: str | None = None
-    answer_column: str | None = None
-    context_column: str | None = None
-    choices_column: str | None = None
-    id_column: str | None = None
-    kind: Kind | None = None
-    choice_answers: ChoiceAnswers | None = None
-    no_header: bool = False
-    sheet: str | None = None
-    config: str | None = None
-    split: str | None = None
 
 
 class Arm(Section):

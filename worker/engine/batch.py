@@ -1,4 +1,4 @@
-"""Chooses the tokens of one forward pass."""
+"""Chooses the tokens of one forward pass, and finds the text that all its paths share."""
 
 from array import array
 from bisect import bisect_left
@@ -6,10 +6,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cobeam.worker.engine.attention.span import Span
 from cobeam.worker.engine.requests import Generation, Request, Usage
 from cobeam.worker.engine.tree import Node
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Tokens to feed from one path: their ascending positions, and its slots up to the last."""
+
+    positions: Indices
+    slots: Indices
+
+
+def shared_prefix_length(spans: Sequence[Span]) -> int:
+    """Count the keys before every query, on every path. They are read once for all."""
+    if len(spans) < 2:
+        return 0
+    length = int(min(span.positions[0] for span in spans))
+    for span in spans:
+        # Paths that have parted never meet again, so the slots that agree are the first ones.
+        length = int(np.count_nonzero(span.slots[:length] == spans[0].slots[:length]))
+    return length
 
 
 class Branch:

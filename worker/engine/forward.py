@@ -10,15 +10,12 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import heads_per_key, sliding_windows
-from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan
-from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, KernelAttention
-from cobeam.worker.engine.attention.span import Indices, Span
-from cobeam.worker.engine.attention.split_kv import split_kv
+from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan, KVPool
+from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
-from cobeam.worker.engine.batch import Batch
+from cobeam.worker.engine.batch import Batch, Indices, Span
 from cobeam.worker.engine.devices import devices_of
 from cobeam.worker.engine.graphs import Arrays, Graphs
-from cobeam.worker.engine.pool import KVPool
 
 _MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from cobeam.reasoning.cost import Cost
@@ -76,7 +76,14 @@ class LocalModel(LocalTokenizer):
     ) -> Generation:
         so_far = sampling.so_far
         tokens = [*prompt, *so_far.token_ids]
-        halts = self._halt_test(sampling, tokens, so_far)
+        before = self._tokenizer.decode_from(tokens, len(prompt)) if sampling.halt else ""
+        watch = sampling.halt and watch_from(
+            sampling.halt, before, so_far.tokens, so_far.confidences
+        )
+
+        def halts(request: Generation) -> bool:
+            piece = self._tokenizer.decode_from(tokens, len(tokens) - 1) if watch else ""
+            return bool(watch and watch(piece, (request.confidences or [0.0])[-1]))
 
         def after_token(request: Generation) -> None:
             """End or report the sample, on the engine's thread."""
@@ -93,18 +100,6 @@ class LocalModel(LocalTokenizer):
         ends, confidences = self._loaded.end_tokens, list(so_far.confidences)
         return Generation(
             self._usage, tokens, len(prompt), sampling, ends, after_token, confidences
-        )
-
-    def _halt_test(
-        self, sampling: Sampling, tokens: list[int], so_far: Completion
-    ) -> Callable[[Generation], bool]:
-        if sampling.halt is None:
-            return lambda _: False
-        text = self._tokenizer.decode_from(tokens, len(tokens) - so_far.tokens)
-        watch = watch_from(sampling.halt, text, so_far.tokens, so_far.confidences)
-        return lambda request: watch(
-            self._tokenizer.decode_from(request.tokens, len(request.tokens) - 1),
-            request.confidences[-1] if request.confidences else 0.0,
         )
 
     def _text(self, request: Generation) -> str:

@@ -9,10 +9,10 @@ from typing import cast
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from cobeam.worker.engine.attention import KVPool
 from cobeam.worker.engine.batch import Batch, Branch, pack
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, Forward
-from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, WaitClock, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
 from cobeam.worker.engine.tree import TokenTree

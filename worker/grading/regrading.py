@@ -16,10 +16,10 @@ from cobeam.reasoning.trail import OwnAnswer, Trace
 from cobeam.reasoning.voting import group_answers, usual_outcome
 from cobeam.storage.database import Database
 from cobeam.storage.records import ProblemRecord, load_records
+from cobeam.storage.results import Changes, replace_verdicts
 from cobeam.storage.runs import Problem, RunRecord, find_run, load_run, load_source
 from cobeam.storage.tables import State
 from cobeam.storage.traces import load_traces
-from cobeam.storage.verdicts import Changes, replace_verdicts
 from cobeam.worker.grading.grader import Grader
 
 

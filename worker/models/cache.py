@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from cobeam.reasoning.errors import InputError, OutageError
 from cobeam.scheduler.models.folders import locate, start_hashing
 from cobeam.scheduler.models.info import open_model_info
-from cobeam.scheduler.models.servers import Server, connect, is_served
+from cobeam.scheduler.models.servers import RequestLimits, Server, connect, is_served
 from cobeam.storage.runs import Ensemble
 from cobeam.worker.models.read_ahead import reading_ahead
 from cobeam.worker.options import WorkerOptions
@@ -85,7 +85,8 @@ class ModelCache:
 
             return load_local(*copy, trusted=self._options.trust_remote_code, path=path)
         try:
-            server = connect(copy.name, self._options.request_limits)
+            limits = RequestLimits(self._options.server_requests, self._options.server_seconds)
+            server = connect(copy.name, limits)
         except InputError as error:  # It was fit for the run at submission.
             raise OutageError(str(error)) from error
         if server.revision != copy.revision:

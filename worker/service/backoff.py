@@ -1,4 +1,4 @@
-"""The queues and runs that a worker has backed off from, and why."""
+"""What a worker has backed off from or waits for, and why, said without filling the log."""
 
 import logging
 import math
@@ -36,8 +36,6 @@ class Refusals:
     def runs(self) -> list[int]:
         return [what for what in self.current if isinstance(what, int)]
 
-
-log = logging.getLogger(__name__)
 
 _REPEAT_SECONDS = 30
 

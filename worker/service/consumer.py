@@ -14,22 +14,10 @@ _STOP_SECONDS = 10
 _NO_JOB = 0
 
 
-class Consumer:
-    def __init__(self, thread: Thread, slots: int) -> None:
-        self._thread, self._slots = thread, slots
-
-    @property
-    def has_free_slot(self) -> bool:
-        """Whether a slot is free, with no message already on its way to it."""
-        if not self._thread.is_alive():
-            raise RuntimeError("the Celery consumer has stopped")
-        return len(state.reserved_requests) < self._slots
-
-
 @contextmanager
 def consuming(
     broker: Broker, queue: str, slots: int, work: Callable[[int], None]
-) -> Iterator[Consumer]:
+) -> Iterator[Callable[[], bool]]:
     """Call `work` with each job id from the queue. Celery allows one of these in a process."""
     app = broker.app
     app.set_default()  # The pool's threads look their task up in the default app.
@@ -53,10 +41,17 @@ def consuming(
         without_heartbeat=True,
         without_mingle=True,
     )
+
+    def has_free_slot() -> bool:
+        """Say whether a slot is free, with no message already on its way to it."""
+        if not thread.is_alive():
+            raise RuntimeError("the Celery consumer has stopped")
+        return len(state.reserved_requests) < slots
+
     thread = Thread(target=controller.start, name="consumer", daemon=True)
     thread.start()
     try:
-        yield Consumer(thread, slots)
+        yield has_free_slot
     finally:
         state.should_stop = 0
         # Its loop waits two seconds for a message, and does so once more when it has been stopped.

@@ -20,8 +20,7 @@ from cobeam.storage.results import Solution, store_solution
 from cobeam.storage.runs import Problem
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service.backoff import Refusals, report_outage
-from cobeam.worker.service.controls import any_succeeds
-from cobeam.worker.service.joining import JoinedRun, UnfitError, prepare, register
+from cobeam.worker.service.joining import JoinedRun, UnfitError, any_succeeds, prepare, register
 from cobeam.worker.service.shared_lock import SharedLock
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.solver import Solver

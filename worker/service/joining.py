@@ -1,6 +1,12 @@
-"""What a worker does when it first meets a run: it checks that it can serve it, and says how."""
+"""How a worker makes sure that it can serve a run: when it meets it, and when a problem fails."""
 
+import asyncio
+import math
+import time
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -9,9 +15,40 @@ from cobeam.reasoning.methods import find_method
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.storage import runs
 from cobeam.storage.runs import package_versions
-from cobeam.worker.service.controls import ControlTrial
 from cobeam.worker.solving.recordings import Recordings
 from cobeam.worker.solving.solver import Solver
+
+
+class ControlTrial:
+    """Tries other problems of one run. A trial serves every job that failed before it began."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._speaks_until, self._succeeded = -math.inf, False
+
+    def others_succeed(self, trial: Callable[[], bool]) -> bool:
+        """Say whether other problems can be solved, now that one has just failed."""
+        failed_at = time.monotonic()
+        with self._lock:
+            if self._speaks_until < failed_at:
+                begun = time.monotonic()
+                self._succeeded = trial()
+                # A failure also speaks for the jobs that failed meanwhile.
+                self._speaks_until = begun if self._succeeded else time.monotonic()
+            return self._succeeded
+
+
+async def any_succeeds(attempts: Iterable[Coroutine[Any, Any, object]]) -> bool:
+    """Run them side by side until one ends without an error. Their results are thrown away."""
+    for outcome in asyncio.as_completed(list(attempts)):
+        try:
+            await outcome
+            return True
+        except OutageError:
+            raise
+        except Exception:
+            continue
+    return False
 
 
 class UnfitError(OutageError):

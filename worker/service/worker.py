@@ -70,7 +70,7 @@ class Worker:
             if dtypes and not (ensemble.dtype or ensemble.settled_dtypes):
                 self._dtypes[queue] = dtypes  # Its runs now move to another queue.
                 return
-            with closing(Solver(loaded, self._options.cache_bytes)) as solver:
+            with closing(Solver(loaded, self._options.cache_gb)) as solver:
                 self._run_jobs(solver, queue, wanted)
         except (InputError, OutageError) as error:
             self._refusals.add(queue, error)
@@ -79,7 +79,7 @@ class Worker:
         runner = JobRunner(self._database, solver, queue, self.name, self._options, self._refusals)
         slots, looked_up = self._options.in_flight, 0.0
         due: str | None = queue
-        with consuming(self._broker, queue, slots, runner.work) as consumer:
+        with consuming(self._broker, queue, slots, runner.work) as has_free_slot:
             try:
                 while not runner.outage and (runner.accepting or not runner.idle):
                     runner.job_ended.clear()
@@ -91,7 +91,7 @@ class Worker:
                             runner.renew_leases()
                             due, looked_up = self._queue_due(), time.monotonic()
                             runner.accepting = due == queue or not (due or runner.has_refused)
-                        if due == queue and consumer.has_free_slot:
+                        if due == queue and has_free_slot():
                             refill(self._database, self._broker, queue, 2 * slots, self._able_runs)
                     runner.job_ended.wait(_TICK_SECONDS)
                 if runner.outage:

@@ -10,7 +10,7 @@ from cobeam.reasoning.cost import count_nodes, shared_length
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.tokens import MOST_TOKENS_OF_A_CHARACTER, longest_whole
-from cobeam.reasoning.traces.recording import Recording, Splitter, split_words
+from cobeam.reasoning.traces.source import Recording, Splitter, split_words
 from cobeam.reasoning.trail import Trace
 from cobeam.scheduler.models.checkpoints import open_checkpoint
 from cobeam.scheduler.models.folders import locate

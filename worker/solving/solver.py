@@ -9,7 +9,7 @@ from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Outcome, Task
-from cobeam.reasoning.traces.recording import Recording
+from cobeam.reasoning.traces.source import Recording
 from cobeam.reasoning.trail import Event, FinalAnswer, Mark, OwnAnswer, Trace, Vote
 from cobeam.reasoning.voting import usual_outcome
 from cobeam.scheduler.models.servers import Server
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Solver:
-    def __init__(self, loaded: Sequence[Loaded], cache_bytes: int | None) -> None:
+    def __init__(self, loaded: Sequence[Loaded], cache_gb: float | None) -> None:
         self.loaded = {model.name: model for model in loaded}
         self.servers = [model for model in loaded if isinstance(model, Server)]
         self.grader = Grader()
@@ -42,7 +42,7 @@ class Solver:
             loaded_models = [
                 model for model in loaded if isinstance(model, loaded_model.LoadedModel)
             ]
-            self.engine = engine.Engine(loaded_models, cache_bytes)
+            self.engine = engine.Engine(loaded_models, int(cache_gb * 1e9) if cache_gb else None)
 
     async def solve(
         self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal

@@ -7,9 +7,8 @@ from rich.table import Table
 
 from cobeam.api import Client
 from cobeam.api.experiments import experiment_table
-from cobeam.cli.render.rows import print_records
+from cobeam.cli.render.rows import TYPESET, print_records
 from cobeam.cli.render.terminal import console, duration, note, printable
-from cobeam.cli.render.typesetting import TYPESET
 from cobeam.storage.cells import SHARES
 from cobeam.storage.database import Database
 

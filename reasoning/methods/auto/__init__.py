@@ -9,13 +9,12 @@ from pydantic import Field, field_validator
 from cobeam.reasoning.audit import Audit
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.method import Method
-from cobeam.reasoning.methods.auto.flaws import Question
-from cobeam.reasoning.methods.auto.weighing import VoteFeatures, VoteWeights
+from cobeam.reasoning.methods.auto.weighing import Question, VoteFeatures, VoteWeights
 from cobeam.reasoning.models import Model
-from cobeam.reasoning.search.verification import check_beam as check_beam
-from cobeam.reasoning.search.verification import check_chosen_path as check_chosen_path
-from cobeam.reasoning.search.verification import check_perplexities as check_perplexities
-from cobeam.reasoning.search.verification import check_rewards as check_rewards
+from cobeam.reasoning.search.checks import check_beam as check_beam
+from cobeam.reasoning.search.checks import check_chosen_path as check_chosen_path
+from cobeam.reasoning.search.checks import check_perplexities as check_perplexities
+from cobeam.reasoning.search.checks import check_rewards as check_rewards
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
@@ -119,9 +118,10 @@ def _next_writer(models: Sequence[Model], traces: Sequence[Trace], weighting: Vo
     return min(models, key=lambda model: written[model.name] / weighting.trust.get(model.name, 1))
 
 
+_SUMMARY = "A vote weighted by confidence and visible slips, until one answer leads"
 METHOD = Method(
     "auto",
-    "A vote weighted by confidence and visible slips, until one answer leads",
+    _SUMMARY,
     AutoSettings,
     solve,
     ensemble=True,

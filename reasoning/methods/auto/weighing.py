@@ -1,12 +1,55 @@
-"""What a trace's vote is worth, by signs that cost no further model call."""
+"""What a trace's vote is worth, by its confidence and by slips that show without a model."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Protocol
 
-from cobeam.reasoning.methods.auto.flaws import Question, find_flaws
+from cobeam.reasoning.answers import Kind
+from cobeam.reasoning.answers.choices import LETTERS
+from cobeam.reasoning.methods.auto.arithmetic import check_sums
 from cobeam.reasoning.trail import Trace
+
+
+class Question(Protocol):
+    @property
+    def question(self) -> str: ...
+
+    @property
+    def kind(self) -> Kind: ...
+
+    @property
+    def choices(self) -> Sequence[str]: ...
+
+
+def find_flaws(problem: Question, solution: str, answer: str | None, *, chat: bool) -> list[str]:
+    """Name a solution's slips. A chat has none, as a reasoning model goes back on its own."""
+    if chat or answer is None or problem.kind not in ("number", "choice"):
+        return []
+    if problem.kind == "number":
+        checks = check_sums(problem.question, solution, answer)
+    else:
+        checks = check_option(problem.choices, solution, answer)
+    return [flaw for flaw, found in checks.items() if found]
+
+
+def check_option(choices: Sequence[str], solution: str, letter: str) -> dict[str, bool]:
+    if not (option := _words(dict(zip(LETTERS, choices, strict=False)).get(letter, ""))):
+        return {}
+    working, marker, rest = solution.rpartition(f"({letter})")
+    quoted = _words(rest.partition("\n")[0]) if marker else ""
+    return {
+        "option not reached": option not in _words(working if marker else solution),
+        "option misquoted": option not in quoted and quoted not in option,
+    }
+
+
+def _words(text: str) -> str:
+    """Put each word between spaces, so that "2" is not found in "12"."""
+    words = re.findall(r"\w+", text.casefold())
+    return f" {' '.join(words)} " if words else ""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """Pruned trace generation: pause, cluster, finish a few of the largest cluster, vote."""
 
 from cobeam.reasoning.method import Method
+from cobeam.reasoning.methods.prune.checks import check_clusters
 from cobeam.reasoning.methods.prune.clustering import cluster, finalists
 from cobeam.reasoning.methods.prune.judges import judge_for
 from cobeam.reasoning.methods.prune.settings import PruneSettings
-from cobeam.reasoning.methods.prune.verification import check_clusters
-from cobeam.reasoning.search.verification import check_beam as check_beam
-from cobeam.reasoning.search.verification import check_chosen_path as check_chosen_path
-from cobeam.reasoning.search.verification import check_perplexities as check_perplexities
-from cobeam.reasoning.search.verification import check_rewards as check_rewards
+from cobeam.reasoning.search.checks import check_beam as check_beam
+from cobeam.reasoning.search.checks import check_chosen_path as check_chosen_path
+from cobeam.reasoning.search.checks import check_perplexities as check_perplexities
+from cobeam.reasoning.search.checks import check_rewards as check_rewards
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
 from cobeam.reasoning.trail import Trace as Trace
@@ -25,9 +25,10 @@ async def solve(task: Task, settings: PruneSettings) -> Outcome:
         return await vote(task, await source.finish(finalists(task, settings, clusters, traces)))
 
 
+_SUMMARY = "Pause the traces, cluster them, and finish only a few of the largest cluster"
 METHOD = Method(
     "prune",
-    "Pause the traces, cluster them, and finish only a few of the largest cluster",
+    _SUMMARY,
     PruneSettings,
     solve,
     replays=True,

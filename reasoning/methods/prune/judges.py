@@ -1,13 +1,16 @@
 """Judges say how likely two paused traces are to reach the same answer."""
 
+from asyncio import gather
 from collections.abc import Awaitable, Callable, Sequence
 
-from cobeam.reasoning.methods.prune.probe import probe
+from cobeam.reasoning.answers import extract_answer
+from cobeam.reasoning.chat_marks import open_section
+from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE, PruneSettings
-from cobeam.reasoning.models import Comparison, PairJudge
+from cobeam.reasoning.models import Comparison, PairJudge, Sampling
 from cobeam.reasoning.task import Equivalence, Task
 from cobeam.reasoning.traces.source import TraceSource
-from cobeam.reasoning.trail import Trace
+from cobeam.reasoning.trail import Probe, Trace
 from cobeam.reasoning.voting import group_answers
 
 Pairs = Sequence[tuple[int, int]]  # Of trace indices.
@@ -44,3 +47,37 @@ async def by_answer(answers: Sequence[str | None], equivalent: Equivalence) -> J
 
 def _by_text(model: PairJudge, paused: Sequence[Trace]) -> Judge:
     return lambda pairs: model.compare([(paused[a].text, paused[b].text) for a, b in pairs])
+
+
+async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) -> list[str | None]:
+    """Find the answer that each trace is heading for. One that has ended need not be asked."""
+    model = task.models[0]
+
+    async def ask(trace: Trace) -> tuple[Probe, Cost]:
+        cue = settings.probe_cue or _cue(task, trace.text)
+        sampling = Sampling(settings.probe_tokens, stop=("\n",))
+        prefix = task.prompt_text + trace.text + cue
+        (reply,) = await model.generate(prefix, [sampling])
+        if not reply.tokens and await model.count_tokens(prefix) + 1 >= model.context:
+            raise ValueError(f"a paused trace leaves no room to probe in {model.name}'s context")
+        answer = extract_answer(
+            cue + reply.text, task.kind, task.choices, truncated=reply.ending == "length"
+        )
+        asked = await model.count_tokens(cue) + reply.tokens  # They count as the judge's alone.
+        cost = Cost(generated_tokens=-reply.tokens, judge_prompts=1, judge_tokens=asked)
+        return Probe(trace.index, cue + reply.text, answer), cost
+
+    answers = {trace.index: trace.answer for trace in paused}
+    for found, cost in await gather(*(ask(trace) for trace in paused if trace.stopped)):
+        task.trail.extend((found, cost))
+        answers[found.index] = found.answer
+    return list(answers.values())
+
+
+def _cue(task: Task, text: str) -> str:
+    """Word the question so that it suits the prompt, and close any reasoning before it."""
+    section = open_section(task.prompt.reply_opening + text, task.prompt.marks)
+    if not (task.prompt.chat or section):
+        return ("" if text.endswith("\n") else "\n") + "The final answer is"
+    closing = f"\n{section.closing}" if section else ""
+    return f"\n\nThat is enough to answer.{closing}\n\nThe final answer is \\boxed{{"

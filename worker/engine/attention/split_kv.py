@@ -1,15 +1,20 @@
-"""Cuts a pass's attention into splits: a few rows of queries, and a stretch of their path.
+"""Attention on a GPU, split over the keys: the same few launches a layer, whatever the batch.
 
-The kernel runs every split at once. No split needs a mask, as positions tell what a query sees.
+A split is a few rows of queries and a stretch of their path. The kernel runs every split at once.
+None needs a mask, as positions tell what a query sees.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from cobeam.worker.engine.attention.span import Span, shared_prefix_length
+from cobeam.worker.engine.attention import Scores
+from cobeam.worker.engine.batch import Span, shared_prefix_length
 
 _ROWS_THAT_FILL_A_GPU = 128
 
@@ -57,3 +62,47 @@ def split_kv(spans: Sequence[Span], rows: int, split_rows: int) -> SplitTable:
     table = np.zeros((2 * rows * per_path, len(Split._fields)), np.int32)
     table[: len(splits)] = np.reshape(splits, (-1, table.shape[1]))
     return SplitTable(table, np.concatenate(key_slots, dtype=np.int32))
+
+
+QUERY_BLOCK = 32  # The rows of a split, times the query heads that share a key head.
+
+
+@dataclass(frozen=True)
+class KernelAttention:
+    """Attends for one pass on one device. The host never reads these, so a graph can hold them."""
+
+    positions: Tensor
+    splits: Tensor
+    key_slots: Tensor
+
+    def __call__(self, query: Tensor, pool: Tensor, scores: Scores) -> Tensor:
+        # Only a GPU's torch comes with Triton.
+        from cobeam.worker.engine.attention.kernel import NOTHING, attend_splits
+
+        (rows, heads, dim), kv_heads = query.shape, pool.shape[1]
+        if pool.shape[2] != 2 * dim or heads // kv_heads > QUERY_BLOCK:
+            raise NotImplementedError("the attention kernel does not take heads of this shape")
+        parts = 2 * splits_per_path(rows)
+        outputs = query.new_zeros(rows, heads, parts, dim, dtype=torch.float32)
+        log_sum_exps = query.new_full((rows, heads, parts), NOTHING.value, dtype=torch.float32)
+        with torch.cuda.device_of(query):
+            attend_splits[len(self.splits), kv_heads](
+                *(query.contiguous(), pool, self.positions, self.splits, self.key_slots),
+                *(outputs, log_sum_exps, parts, scores.scale, scores.cap or 0, scores.window or 0),
+                **kernel_shape(heads, kv_heads, dim, query.itemsize),
+                num_stages=2,
+            )
+        return outputs.mul_(log_sum_exps.softmax(-1)[..., None]).sum(2).to(query.dtype)
+
+
+def kernel_shape(heads: int, kv_heads: int, dim: int, itemsize: int) -> dict[str, int]:
+    """Choose blocks of keys small enough for the shared memory of any card since Ampere."""
+    dim_block = max(16, 1 << (dim - 1).bit_length())
+    return {
+        "kv_heads": kv_heads,
+        "group": heads // kv_heads,
+        "dim": dim,
+        "query_block": QUERY_BLOCK,
+        "key_block": max(16, min(64, 16384 // (dim_block * itemsize))),
+        "dim_block": dim_block,
+    }

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.span import Indices, Span, shared_prefix_length
 from cobeam.worker.engine.attention.tiles import Tile, prefix_tile, split_into_tiles
+from cobeam.worker.engine.batch import Indices, Span, shared_prefix_length
 
 _MOST_SCORED = 256  # Queries at a time, where their scores are held in memory.
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cobeam.worker.engine.attention.span import Indices, Span
+from cobeam.worker.engine.batch import Indices, Span
 
 _MOST_QUERIES = 64
 # Measured on a CPU, in units of one query attending to one key.

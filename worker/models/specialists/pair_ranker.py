@@ -1,8 +1,6 @@
 """LLM-Blender's PairRM, which says by how much one answer beats another."""
 
-import time
 from collections.abc import Sequence
-from threading import Lock
 from typing import Any
 
 import torch
@@ -10,7 +8,7 @@ from torch import Tensor, nn
 from transformers import DebertaV2Model, DebertaV2PreTrainedModel
 
 from cobeam.reasoning.chat_marks import TAG
-from cobeam.reasoning.cost import Cost
+from cobeam.worker.models.specialists.roles import StandaloneModel
 
 _SOURCE_TOKENS, _ALL_TOKENS = 1224, 2048
 
@@ -38,27 +36,17 @@ class PairRankerModel(DebertaV2PreTrainedModel):
         return margin
 
 
-class PairRanker:
+class PairRanker(StandaloneModel):
     path = "ranker"
 
-    def __init__(self, name: str, model: PairRankerModel, tokenizer: Any, _context: int) -> None:
-        self.name, self.model, self._tokenizer = name, model.eval(), tokenizer
-        self._special = list(filter(TAG.fullmatch, tokenizer.get_added_vocab()))
-        self._lock = Lock()
-
-    def answer(self, contests: Sequence[tuple[str, str, str]]) -> tuple[list[list[Any]], Cost]:
-        """Give the first answer's margin, and the tokens read, for each question and pair."""
-        with self._lock, torch.inference_mode():
-            started = time.perf_counter()
-            found = [self._compare(*contest) for contest in contests]
-            seconds = time.perf_counter() - started
-        return found, Cost(computed_tokens=sum(tokens for _, tokens in found), seconds=seconds)
-
-    def _compare(self, question: str, first: str, second: str) -> list[Any]:
+    @torch.inference_mode()
+    def _answer(self, question: str, first: str, second: str) -> list[Any]:
+        """Give the first answer's margin over the second, and the tokens read."""
+        special = list(filter(TAG.fullmatch, self._tokenizer.get_added_vocab()))
         config, tokens, markers = self.model.config, list[int](), []
 
         def append(marker: str, marker_id: int, text: str, most: int) -> None:
-            for spelling in self._special:  # A space inside keeps it text.
+            for spelling in special:  # A space inside keeps it text.
                 text = text.replace(spelling, f"{spelling[0]} {spelling[1:]}")
             part = self._tokenizer.encode(marker + text, truncation=True, max_length=most)
             markers.append(len(tokens) + part.index(marker_id))

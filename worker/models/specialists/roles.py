@@ -1,12 +1,31 @@
-"""Gives models that run outside the engine the interfaces that methods expect."""
+"""Runs models outside the engine, and gives them the interfaces that methods expect."""
 
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from threading import Lock
 from typing import Any
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Comparison, Completion
+
+
+class StandaloneModel:
+    """A model outside the engine, which takes the questions of one problem at a time."""
+
+    _answer: Callable[..., list[Any]]
+
+    def __init__(self, name: str, model: Any, tokenizer: Any, _context: int) -> None:
+        self.name, self.model, self._tokenizer, self._lock = name, model.eval(), tokenizer, Lock()
+
+    def answer(self, questions: Sequence[Any]) -> tuple[list[list[Any]], Cost]:
+        """Give the answers, each with its tokens second, and the cost of computing them."""
+        with self._lock:
+            started = time.perf_counter()
+            found = [self._answer(*question) for question in questions]
+            seconds = time.perf_counter() - started
+        return found, Cost(computed_tokens=sum(each[1] for each in found), seconds=seconds)
 
 
 @dataclass(frozen=True)

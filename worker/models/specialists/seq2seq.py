@@ -1,41 +1,30 @@
 """An encoder-decoder model, such as LLM-Blender's fuser."""
 
 import re
-import time
-from collections.abc import Sequence
-from threading import Lock
 from typing import Any
 
 from transformers import GenerationConfig
 
-from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.tokens import BROKEN
+from cobeam.worker.models.specialists.roles import StandaloneModel
 
 # As LLM-Blender runs its fuser.
 _BEAMS, _CANDIDATE_TOKENS, _ALL_TOKENS = 4, 128, 1024
 _CANDIDATE = re.compile(r"(<extra_id_\d+>:)(.*?)(?=</s>)", re.S)
 
 
-class Seq2SeqModel:
+class Seq2SeqModel(StandaloneModel):
     path = "seq2seq"
 
-    def __init__(self, name: str, model: Any, tokenizer: Any, _context: int) -> None:
-        self.name, self.model, self._tokenizer = name, model.eval(), tokenizer
+    def __init__(self, name: str, model: Any, tokenizer: Any, context: int) -> None:
+        super().__init__(name, model, tokenizer, context)
         # Its own generation config may set penalties or a least length, which no run records.
         own = ("decoder_start_token_id", "bos_token_id", "eos_token_id", "pad_token_id")
         tokens = {key: getattr(model.generation_config, key) for key in own}
         model.generation_config = GenerationConfig(num_beams=_BEAMS, do_sample=False, **tokens)
-        self._lock = Lock()
 
-    def answer(self, requests: Sequence[tuple[str, int]]) -> tuple[list[list[Any]], Cost]:
-        """Give the reply, all tokens, those written and the ending, for each text and limit."""
-        with self._lock:
-            started = time.perf_counter()
-            found = [self._rewrite(*request) for request in requests]
-            seconds = time.perf_counter() - started
-        return found, Cost(computed_tokens=sum(each[1] for each in found), seconds=seconds)
-
-    def _rewrite(self, text: str, max_tokens: int) -> list[Any]:
+    def _answer(self, text: str, max_tokens: int) -> list[Any]:
+        """Give the reply, all tokens, those written and the ending."""
         text = _CANDIDATE.sub(lambda found: found[1] + self._shorten(found[2]), text)
         limits = {"truncation": True, "max_length": _ALL_TOKENS, "add_special_tokens": False}
         inputs = self._tokenizer(text, return_tensors="pt", **limits).to(self.model.device)
