@@ -27,7 +27,7 @@ def test_doctor_names_each_fault_and_no_password_and_creates_nothing(cobeam, tin
     broker = f"--broker=redis://:hunter2@127.0.0.1:{free_port()}"
     checks = cobeam.rows("doctor", "--model=giant", broker, expect=1)
     assert [row["check"] for row in checks if not row["ok"]] == ["broker", "models"]
-    assert "GB would be free" in checks[-1]["detail"]
+    assert "GB are free" in checks[-1]["detail"]
     assert "hunter2" not in str(checks)
     assert not Path("cobeam.db").exists()
 

@@ -1,5 +1,6 @@
 """The report, in a real browser."""
 
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 
@@ -15,9 +16,15 @@ RUNS = ("first", "fixed", "a", "b", "votes", "pruned", "oracle")
 
 @pytest.fixture
 def page(cobeam, night, monkeypatch):
-    """Whatever a test does on it must cause no request and no error."""
     monkeypatch.setenv("COBEAM_DB", f"sqlite:///{night}")
     cobeam("report", *RUNS, "-o", "r.html")
+    with browsing() as opened:
+        yield opened
+
+
+@contextmanager
+def browsing():
+    """Whatever a test does on the page must cause no request and no error."""
     url, requests, errors = Path("r.html").absolute().as_uri(), [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_binary("chromium", "chromium"))

@@ -8,7 +8,7 @@ import pytest
 
 from cobeam.reasoning import chat_marks
 from cobeam.reasoning.chat_marks import ThinkingMarks, end_of_turn, own_thinking_marks
-from cobeam.reasoning.methods.prune.probe import _cue
+from cobeam.reasoning.methods.prune.judges import _cue
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Task

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cobeam.reasoning.methods.auto.flaws import find_flaws
+from cobeam.reasoning.methods.auto.weighing import find_flaws
 from cobeam.storage.runs import Problem
 
 
@@ -64,8 +64,8 @@ def test_an_equation_is_false_when_it_is_off(first, sign, second, off):
 
 
 @given(st.text("0123456789.,()+-*/= x%$\n\N{ARABIC-INDIC DIGIT THREE}", max_size=40))
-def test_any_text_can_be_checked(text):
-    assert len(flaws_in(text, text, text)) <= 3
+def test_no_text_hides_a_false_equation_before_it(text):
+    assert "false equation" in flaws_in(f"So 2 + 2 = 5.\n{text}", text, text)
 
 
 def test_a_result_is_unused_if_it_is_neither_repeated_nor_the_answer():

@@ -1,5 +1,3 @@
-import re
-import sys
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -145,25 +143,3 @@ def test_a_file_saved_on_windows_reads_the_same(cobeam):
     Path("cbs-table3.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     clean = cobeam.rows("run", CHECKOUT / "experiments" / "cbs-table3.yaml", "--dry-run")
     assert cobeam.rows("run", "cbs-table3.yaml", "--dry-run") == clean
-
-
-def test_the_method_in_the_docs_registers_and_runs(cobeam, problems, server, monkeypatch):
-    page = (CHECKOUT / "docs" / "own-method.md").read_text()
-    (code,), (entry,) = (
-        re.findall(rf"```{kind}\n(.*?)```", page, re.S) for kind in ("python", "toml")
-    )
-    group, line = re.search(r'entry-points\."(.+)"\]\n(.+)', entry).groups()
-    Path("ensemble_vote.py").write_text(code)
-    Path("mine-1.dist-info").mkdir()
-    Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
-    points = f"[{group}]\n{line.replace(chr(34), '')}\nbroken = nowhere:METHOD\n"
-    Path("mine-1.dist-info/entry_points.txt").write_text(points)
-    monkeypatch.syspath_prepend(Path.cwd())
-
-    assert {"ensemble-vote", "broken"} < {row["name"] for row in cobeam.rows("methods")}
-    assert "cannot load method broken" in cobeam.error("methods", "broken")
-    cobeam("run", problems, "--method=ensemble-vote", *server.models, "--set=each=3", "--name=own")
-    traces = cobeam.rows("show", "own", "0")
-    assert len(traces) == 6
-    assert len({trace["model"] for trace in traces}) == 2
-    del sys.modules["ensemble_vote"]

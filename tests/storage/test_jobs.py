@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
-from cobeam.reasoning.trail import Judgement
+from cobeam.reasoning.trail import Round
 from cobeam.storage import jobs
 from cobeam.storage.progress import Progress, run_progress
 from tests.support.stored import claim, create_run, finish
@@ -68,7 +68,7 @@ def test_the_second_error_fails_a_job_and_handing_back_is_no_error(database):
 def test_result_and_trail_commit_together(database):
     held = claim(database, create_run(database, size=1)[0])
     with pytest.raises(IntegrityError):
-        finish(database, held, trail=[Judgement(1, 0, 0.5, False, 0, False)] * 2)
+        finish(database, held, trail=[Round(1, (), {"a": 1}, {"a": 1}, {"a": 1})] * 2)
     assert rows(database, "SELECT count(*) FROM v_results") == [(0,)]
     assert rows(database, "SELECT state FROM v_jobs") == [("running",)]
 

@@ -10,7 +10,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.prompts import Prompt, load_template
 from cobeam.reasoning.task import Roles, Task
-from cobeam.reasoning.traces.recording import Recording, split_words
+from cobeam.reasoning.traces.source import Recording, split_words
 from cobeam.reasoning.trail import Trace
 
 PROMPT = Prompt("Question: {question}\nAnswer:\n")

@@ -45,10 +45,10 @@ def test_a_recalled_journal_gives_the_same_results_and_counts_and_computes_nothi
 
     with engine_for() as engine:
         first, spent = work(journal := Journal())
-        again, respent = work(replayed := stored(journal.take()))
+        again, respent = work(recalled := stored(journal.take()))
     assert again == first
     assert respent == replace(spent, computed_tokens=0, seconds=0)
-    assert replayed.replayed_calls == 3
+    assert recalled.recalled_calls == 3
 
 
 def test_a_long_sample_goes_on_from_its_last_chunk_and_still_halts_in_place():
@@ -133,12 +133,12 @@ def test_the_wait_for_cache_is_not_a_problems_time(architecture, monkeypatch):
 
 
 def test_a_journal_is_forgotten_once_dropping_its_last_replies_has_not_helped():
-    entries, replayed = [], []
+    entries, recalled = [], []
     for _ in range(4):
         journal = stored(entries)
         for key in "abc":
             asyncio.run(journal.remember(key, lambda: asyncio.sleep(0)))
         journal.note_failure(blame_replies=True)
         entries += journal.take()
-        replayed.append(journal.recalled_calls)
-    assert replayed == [0, 2, 2, 0]
+        recalled.append(journal.recalled_calls)
+    assert recalled == [0, 2, 2, 0]

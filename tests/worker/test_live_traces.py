@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from cobeam.reasoning.halts import TokenLimit
-from cobeam.reasoning.judge import CausalJudge
+from cobeam.reasoning.judge import CausalJudge, JudgeSettings
 from cobeam.reasoning.models import Sampling
 from tests.support import tiny
 from tests.worker.engine.test_engine import PREAMBLE, PROMPTS, SAMPLINGS, cost, engine_for, lend
@@ -93,7 +93,9 @@ def test_a_causal_judge_is_read_from_the_probabilities_of_its_labels():
     reference = tiny.build("llama")
     pairs = [("6 * 35 = {second}", "210 books"), ("The shelves " * 600, "210 books")]
     with engine_for() as engine, lend(engine, "") as model:
-        judge = CausalJudge(model, "A: {first}\nB: {second}\n", "a", "b")
+        judge = CausalJudge(
+            model, "A: {first}\nB: {second}\n", JudgeSettings(same_label="a", different_label="b")
+        )
         short, long = asyncio.run(judge.compare(pairs))
     prompt = "A: 6 * 35 = {second}\nB: 210 books\n"
     a, b = (

@@ -181,7 +181,7 @@ def test_a_few_shot_trace_goes_on_until_its_reasoning_has_ended(cobeam, server, 
 @pytest.mark.parametrize("dialect", ["vllm", "sglang"])
 def test_a_servers_confidences_and_words_are_the_models_own(server, dialect):
     held = connect(f"{dialect}:a@{server.url}", RequestLimits())
-    with closing(held.link):
+    with closing(held.http):
         model = MeteredModel(RemoteModel(held), "", Journal(), TokenBudget())
         samplings = [Sampling(99, 0.5, confidence_top_k=5), Sampling(99, halt=WholeWords(2))]
         sampled, halted = asyncio.run(model.generate("Answer:\n", samplings))

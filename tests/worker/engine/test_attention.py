@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.kernel_attention import QUERY_BLOCK, KernelAttention
-from cobeam.worker.engine.attention.span import Span, shared_prefix_length
-from cobeam.worker.engine.attention.split_kv import Split, split_kv
+from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, Split, split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
 from cobeam.worker.engine.attention.tiles import split_into_tiles
+from cobeam.worker.engine.batch import Span, shared_prefix_length
 from cobeam.worker.engine.tree import TokenTree
 from tests.support.tiny import DEVICE
 

@@ -10,11 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine import forward, graphs, parity
-from cobeam.worker.engine.attention import kernel, split_kv
+from cobeam.worker.engine.attention import KVPool, kernel, split_kv
 from cobeam.worker.engine.batch import Branch, pack
 from cobeam.worker.engine.forward import AttentionBackend, Forward
 from cobeam.worker.engine.loaded_model import LoadedModel
-from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Scoring, Usage
 from cobeam.worker.engine.tree import TokenTree
 from tests.support import tiny

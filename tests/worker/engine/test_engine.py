@@ -11,11 +11,11 @@ from accelerate import dispatch_model
 from accelerate.utils import send_to_device
 
 from cobeam.reasoning.models import Sampling
+from cobeam.worker.engine.attention import KVPool
 from cobeam.worker.engine.batch import Branch, pack
 from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import AttentionBackend, Forward
 from cobeam.worker.engine.loaded_model import LoadedModel
-from cobeam.worker.engine.pool import KVPool
 from cobeam.worker.engine.requests import Scoring, Usage
 from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree import TokenTree
