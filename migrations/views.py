@@ -1,6 +1,12 @@
 """The views, as they are today. They are made anew after every migration, so a change needs one."""
 
 _OF_JOB = "JOIN jobs j ON j.id = x.job_id JOIN runs r ON r.id = j.run_id"
+# A problem that came as a chat has a prompt of its own variant; any other, that of its kind.
+_OWN_VARIANT = """
+        LEFT JOIN prompts h ON h.run_id = j.run_id
+            AND h.variant = j.variant AND h.model = k.model"""
+_PROMPT = """h.opening || substr(j.question, h.skipped + 1) || h.closing,
+                        k.opening || j.question || k.closing"""
 
 VIEWS = {
     "v_runs": """
@@ -22,13 +28,20 @@ VIEWS = {
         FROM jobs j JOIN runs r ON r.id = j.run_id""",
     "v_results": f"""
         SELECT r.name AS run, j.problem_id, r.method, j.question,
-               replace(coalesce(k.template, r.template), '{{question}}', j.question) AS prompt,
+               coalesce({_PROMPT},
+                        replace(r.template, '{{question}}', j.question)) AS prompt,
                x.output, x.answer, j.gold, j.kind, x.verdict, x.truncated,
                x.generated_tokens, x.scored_tokens, x.distinct_tokens,
                x.computed_tokens, x.replayed_calls, x.judge_prompts, x.judge_tokens, x.seconds,
                x.unpruned_tokens, x.limit_reached, r.length_unit, r.upper_bound
         FROM results x {_OF_JOB}
-        LEFT JOIN kind_templates k ON k.run_id = r.id AND k.kind = j.kind""",
+        LEFT JOIN run_models m ON m.run_id = r.id AND m.position = 0
+        LEFT JOIN prompts k ON k.run_id = r.id AND k.variant = j.kind AND k.model = m.name
+        {_OWN_VARIANT}""",
+    "v_prompts": f"""
+        SELECT r.name AS run, j.problem_id, k.model, coalesce({_PROMPT}) AS prompt, k.chat
+        FROM jobs j JOIN runs r ON r.id = j.run_id
+        JOIN prompts k ON k.run_id = j.run_id AND k.variant = j.kind {_OWN_VARIANT}""",
     "v_earlier_verdicts": f"""
         SELECT r.name AS run, j.problem_id, x.grading, x.answer, x.verdict, x.replaced_at
         FROM earlier_verdicts x {_OF_JOB}""",

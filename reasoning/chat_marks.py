@@ -1,7 +1,7 @@
 """The marks that set a model's reasoning apart from its reply, and those that end its turn."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,9 +99,37 @@ def blank_reasoning(text: str) -> str:
     return "".join(parts) + text[done:]
 
 
+def closes_reasoning(text: str, own: ThinkingMarks | None = None) -> bool:
+    return any(marks.last_closing(text) for marks in _tagged(own))
+
+
+def drop_thinking_marks(text: str, own: Sequence[ThinkingMarks] = ()) -> str:
+    """Remove the marks, and keep what they enclose. Words on both sides get a blank line."""
+    spellings = [
+        mark for marks in (*own, *_tagged(None)) for mark in (marks.closing, marks.opening)
+    ]
+    first, *rest = re.split(rf"(?:(?:{'|'.join(map(re.escape, spellings))})\s*)+", text)
+    if not rest:
+        return text
+    *parts, last = (first, *rest)
+    return "\n\n".join([*filter(None, map(str.rstrip, parts)), last])
+
+
+def first_turn_mark(text: str, special: Iterable[str] = ()) -> int | None:
+    """Find where the text first spells a mark of a turn, or one of these special tokens."""
+    found = (pattern.search(text) for pattern in (_END_OF_TURN, _OTHER_TOKEN))
+    places = [*(each.start() for each in found if each), *map(text.find, special)]
+    return min((place for place in places if place >= 0), default=None)
+
+
+def marks_in(text: str, own: ThinkingMarks | None = None) -> ThinkingMarks | None:
+    """Find the marks whose opening a rendered template has."""
+    return next((marks for marks in _tagged(own) if marks.opening in text), None)
+
+
 def opening_at_end(prompt: str, own: ThinkingMarks | None = None) -> str:
     """Find the mark with which a chat template opens the reasoning, so that a trace lacks it."""
-    openings = (marks.opening for marks in _with_known(own) if TAG.match(marks.opening))
+    openings = (marks.opening for marks in _tagged(own))
     return next(filter(prompt.rstrip().endswith, openings), "")
 
 
@@ -152,6 +180,11 @@ def _read_turn(text: str, own: ThinkingMarks | None) -> tuple[str, ThinkingMarks
 
 def _with_known(own: ThinkingMarks | None) -> tuple[ThinkingMarks, ...]:
     return (own, *KNOWN_MARKS) if own else KNOWN_MARKS
+
+
+def _tagged(own: ThinkingMarks | None) -> list[ThinkingMarks]:
+    """List the marks that no ordinary text could be taken for."""
+    return [marks for marks in _with_known(own) if TAG.match(marks.opening)]
 
 
 def _last_end(pattern: str, text: str) -> int:

@@ -11,6 +11,10 @@ class InputError(Exception):
 class OutageError(Exception):
     """Something that the work needs cannot be reached; the same call may work later."""
 
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds  # How long it is known to last.
+
 
 class IncompleteError(Exception):
     """Work that this call rests on has failed, or gave nothing to go by."""

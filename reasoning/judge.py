@@ -1,15 +1,17 @@
-"""A language model as a pairwise judge, read from the probabilities of two labels."""
+"""A language model as a pairwise judge, read from its odds of two labels, or from its reply."""
 
+import re
 from asyncio import gather
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from cobeam.reasoning.models import Comparison, Model, share_of
-from cobeam.reasoning.prompts import fill
-from cobeam.reasoning.settings import FileName
+from cobeam.reasoning.chat_marks import reply_of
+from cobeam.reasoning.formats import FileName
+from cobeam.reasoning.models import Comparison, Completion, Model, Sampling, share_of
+from cobeam.reasoning.prompts import PLACEHOLDER, Prompt, fill
 
 PLACEHOLDERS = ("{first}", "{second}")
 
@@ -61,3 +63,36 @@ class CausalJudge:
         comparisons = await gather(*(ask(*pair) for pair in pairs))
         self.model.retain([])
         return comparisons
+
+
+@dataclass(frozen=True)
+class VerdictJudge:
+    """A model that cannot score, and so writes a label. A reply with neither is an even chance."""
+
+    model: Model
+    template: str
+    settings: JudgeSettings
+
+    async def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Comparison]:
+        chances = {
+            self.settings.same_label.lower(): 1.0,
+            self.settings.different_label.lower(): 0.0,
+        }
+        # The longer first, as one may end in the other.
+        labels = re.compile("|".join(map(re.escape, sorted(chances, key=len, reverse=True))))
+
+        async def ask(first: str, second: str) -> Comparison:
+            request = fill(self.template, first=first, second=second)
+            reply = await ask_briefly(self.model, Prompt(PLACEHOLDER, chat=True), request, 32)
+            named = set(labels.findall(re.sub(r"[*_`]", "", reply.text.lower())))
+            chance = chances[named.pop()] if len(named) == 1 else 0.5
+            return Comparison(chance, reply.prompt_tokens + reply.tokens)
+
+        return await gather(*(ask(*pair) for pair in pairs))
+
+
+async def ask_briefly(model: Model, chat: Prompt, message: str, max_tokens: int) -> Completion:
+    """Send a chat model one message, and give its reply without any reasoning."""
+    sampling = Sampling(max_tokens, brief=True)
+    (reply,) = await model.generate(chat.render(message.rstrip()), [sampling])
+    return replace(reply, text=reply_of(reply.text, chat.marks))

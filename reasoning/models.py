@@ -1,8 +1,8 @@
 """What a method may ask of a language model."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from cobeam.reasoning.halts import Halt
@@ -22,6 +22,9 @@ class Sampling:
     confidence_top_k: int = 0  # If set, report minus the mean of so many top log-probabilities.
     halt: Halt | None = None
     resume: "Completion | None" = None  # A halted sample, which goes on as if it had not halted.
+    # Says whether a text that has a stop string has really ended. The stops only prompt it to look.
+    has_ended: Callable[[str], bool] | None = field(default=None, repr=False)
+    brief: bool = field(default=False, repr=False)  # It is asked for a few words, not a solution.
 
     @property
     def so_far(self) -> "Completion":
@@ -37,6 +40,7 @@ class Completion:
     ending: Ending
     token_ids: Sequence[int] = ()
     confidences: Sequence[float] = ()
+    prompt_tokens: int = 0  # Only an endpoint reports them, as nobody else can count its tokens.
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,9 @@ class Model(Protocol):
 
     async def last_tokens(self, text: str, count: int) -> str:
         """Give the end of the text; all of it if it has no more tokens than that."""
+
+    async def special_spellings(self, text: str) -> Collection[str]:
+        """Find the parts of a text that are special tokens to this model."""
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         """Continue `prefix` once for each sampling."""

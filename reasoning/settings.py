@@ -1,30 +1,22 @@
 """Settings that several methods share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, field_validator
 
-from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.formats import Format, ModelSettings
 
 Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator"]
 
 CONFIDENCE_TOP_K = 20  # The most probable tokens that a token's confidence is usually taken from.
 NO_WRITER = "needs a model to ask, and imported traces have none: add --model ID"
-# An experiment looks for a file beside itself, and lets `best` stand for a model.
-FileName = Annotated[str, "file"]
-ModelName = Annotated[str, "model"]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class Settings(Format):
     # The settings that name a further prompt file, each with the placeholders that it must have.
     templates: ClassVar[Mapping[str, Sequence[str]]] = {}
 
-    prompt: FileName = Field(
-        "arithmetic", description="A built-in prompt, or the path of a text file"
-    )
     max_tokens: int = Field(512, ge=1, le=1_000_000, description="Limit of a whole trace")
     problem_tokens: int | None = Field(
         None, ge=1, description="Limit of all that a problem generates"
@@ -32,6 +24,35 @@ class Settings(BaseModel):
     problem_seconds: float | None = Field(
         None, gt=0, description="Time after which a problem generates no more"
     )
+    run_tokens: int | None = Field(
+        None, ge=1, lt=2**62, description="Tokens generated in all, after which the run pauses"
+    )
+    per_model: dict[str, dict[str, Any]] = Field(
+        {}, description=f"Set as N.KEY for the Nth model: {', '.join(ModelSettings.model_fields)}"
+    )
+
+    @field_validator("per_model")
+    @classmethod
+    def _each_is_valid(cls, per_model: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        return {
+            n: ModelSettings(**own).model_dump(exclude_unset=True) for n, own in per_model.items()
+        }
+
+    def of_model(self, number: int | None = None) -> ModelSettings:
+        """Give the settings of the Nth model, from 1, or else those of a model in another role."""
+        shared = {key: getattr(self, key) for key in Format.model_fields if self.inherits(key)}
+        return ModelSettings(**shared | self.per_model.get(str(number), {}))
+
+    @classmethod
+    def inherits(cls, key: str) -> bool:
+        """Say whether a setting is the usual one, and not a plug-in's own of the same name."""
+        usual = cls.model_fields[key].description == Settings.model_fields[key].description
+        return usual or key in ("prompt", "chat")
+
+    @property
+    def shares_text(self) -> bool:
+        """Whether the models write one text between them, so that each reads the others'."""
+        return False
 
     @property
     def roles(self) -> Mapping[Role, str]:
@@ -86,6 +107,13 @@ class SamplingSettings(Settings):
 class StepSettings(SamplingSettings):
     max_steps: int = Field(12, ge=1, description="Limit of steps")
     max_step_tokens: int = Field(128, ge=1, description="Limit of one step")
+    step_boundary: Literal["step", "paragraph"] = Field(
+        "step", description="step for lines that start with Step, or paragraph for blank lines"
+    )
+
+    @property
+    def shares_text(self) -> bool:
+        return True
 
     @property
     def most_path_tokens(self) -> int:
@@ -93,11 +121,7 @@ class StepSettings(SamplingSettings):
 
 
 class TraceSettings(Settings):
-    chat: bool = Field(False, description="Send the prompt through the model's chat template")
-
-    def check_models(self, models: Sequence[str]) -> None:
-        if self.chat and len(models) > 1:
-            raise InputError("a run has one chat template: name one model, or --set chat=false")
+    """Those of the methods of whole traces, which are chats wherever a benchmark is one."""
 
     def most_tokens(self, models: int) -> int:
         return self.max_tokens

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from cobeam.reasoning.chat_marks import blank_reasoning
 from cobeam.reasoning.models import Completion
+from cobeam.reasoning.prompts import Prompt
 
 STEP_MARKER = "Step"
 
@@ -61,6 +62,13 @@ def cut_solution(sample: Completion, question_marker: str, before: str = "") -> 
         # Without its trailing whitespace, the same last step is one candidate however it ended.
         return Passage(text[len(before) : min(ends, default=None)].rstrip(), finished=True)
     return Passage(sample.text, finished=False, cut_short=sample.ending == "length")
+
+
+def cut_trace(sample: Completion, prompt: Prompt, before: str = "") -> Passage:
+    """Cut a sample as its prompt requires. A chat ends when the model says so, not at a phrase."""
+    if not prompt.chat:
+        return cut_solution(sample, prompt.question_marker, prompt.reply_opening + before)
+    return Passage(sample.text, sample.ending == "eos", cut_short=sample.ending == "length")
 
 
 def cut_step(sample: Completion, question_marker: str, before: str) -> Passage:

@@ -169,6 +169,14 @@ class OwnAnswer:
     answer: str | None
 
 
+@dataclass(frozen=True)
+class EndpointRemark:
+    """What an endpoint did not do as it was asked, such as take a parameter or give a reply."""
+
+    model: str
+    remark: str
+
+
 SearchEvent = Candidate | Round | Choice | Visits
 TraceEvent = Trace | FinalAnswer | Probe | Judgement | Assignment | Vote | Score | Mark
 TabledEvent = SearchEvent | TraceEvent | Exchange | Cost  # A cost that no model counts by itself.

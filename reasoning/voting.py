@@ -65,5 +65,6 @@ async def usual_outcome(
         winner = await vote(replace(task, trail=[]), voters, weights)
         if task.recording:  # Its answer was read after the prompt of the run that wrote it.
             return winner
-        output, truncated = winner.output, winner.truncated
+        writer = next(trace.model for trace in voters if Outcome.of(trace) == winner)
+        return task.outcome(winner.output, truncated=winner.truncated, writer=writer)
     return task.outcome(output, truncated=truncated)

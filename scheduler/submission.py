@@ -2,16 +2,22 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.methods import find_method, method_or_stand_in
 from cobeam.scheduler.planning import Plan
 from cobeam.storage import jobs, runs
 from cobeam.storage.database import Database
+from cobeam.storage.progress import run_progress
+from cobeam.storage.prompts import copy_problem_prompts, store_prompts
+from cobeam.storage.spending import set_limit
 
+_OPTIONAL = ("system", "thinking", "template_args", "per_model")
+_MARKS = ("thinking_opening", "thinking_closing")  # Schema 0004 kept them among the templates.
 _MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _DATE = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
@@ -25,15 +31,28 @@ def store_run(database: Database, plan: Plan) -> int:
     try:
         with database.write() as connection:
             earlier = find_same_run(connection, plan)
-            if earlier is None:
-                return runs.create_run(connection, plan.run, plan.problems)
-            jobs.resume(connection, earlier)
-            return earlier
+            run_id = earlier or _create(connection, plan)
+            if plan.run.typed_settings.inherits("run_tokens"):
+                set_limit(connection, run_id, plan.run.settings.get("run_tokens"))
+            jobs.resume(connection, run_id)
+            return run_id
     except IntegrityError:
         with database.read() as connection:  # Someone else took the name at the same moment.
             if earlier := find_same_run(connection, plan):
                 return earlier
         raise
+
+
+def resume_run(connection: Connection, run_id: int, given: Mapping[str, object]) -> int:
+    """Let a run's cancelled or paused problems wait again, and count them."""
+    if others := given.keys() - {"run_tokens"}:
+        raise InputError(f"{min(others)} cannot be changed in a stored run; only run_tokens can")
+    if given:
+        limit = method_or_stand_in("").resolve(given, {}).run_tokens
+        set_limit(connection, run_id, limit)
+    if paused := run_progress(connection, run_id).paused:
+        raise InputError(f"the run has {paused}")
+    return jobs.resume(connection, run_id)
 
 
 def find_same_run(connection: Connection, plan: Plan) -> int | None:
@@ -45,10 +64,10 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
     stored, asked = _identity(runs.load_run(connection, run_id)), _identity(run)
     # A setting that came with a later release counts only if the user has changed it.
     fields = find_method(run.method).settings.model_fields
-    for key in {*run.settings, *run.templates} - stored.keys():
+    for key in ({*run.settings, *run.templates} & asked.keys()) - stored.keys():
         if key not in plan.given or run.settings[key] == fields[key].default:
             del asked[key]
-    if differences := [aspect for aspect in asked if asked[aspect] != stored.get(aspect)]:
+    if differences := [key for key in asked | stored if asked.get(key) != stored.get(key)]:
         raise InputError(
             f"run {run.name!r} exists and differs in {', '.join(differences)}; use another --name"
         )
@@ -60,12 +79,29 @@ def fingerprint(run: runs.RunRecord) -> str:
     return hashlib.sha256(repr(_identity(run)).encode()).hexdigest()[:10]
 
 
+def _create(connection: Connection, plan: Plan) -> int:
+    run_id = runs.create_run(connection, plan.run, plan.problems)
+    store_prompts(connection, run_id, plan.problem_prompts)
+    if (source_id := plan.run.source_id) and not plan.problem_prompts:
+        copy_problem_prompts(connection, source_id, run_id)
+    return run_id
+
+
 def _identity(run: runs.RunRecord) -> dict[str, object]:
-    def undated(text: str, *, chat: bool = run.settings.get("chat", False)) -> str:
+    def undated(text: str, *, chat: bool) -> str:
         """Mask the day, which a chat template may print. A run keeps its first."""
         return _DATE.sub("DATE", text) if chat else text
 
-    by_kind = sorted(run.kind_templates.items())
+    settings = run.typed_settings
+    unset = {key for key in _OPTIONAL if run.settings.get(key) in (None, "", {})}
+    unset |= {"run_tokens"} if settings.inherits("run_tokens") else set()
+    prompts = {
+        f"the prompt of {model} for {variant}": undated(prompt.template, chat=prompt.chat)
+        for variant, own in sorted(run.prompts.items())
+        for model, prompt in sorted(own.items())
+        if prompt.template != run.template and not run.source_id
+    }
+    is_chat = any(prompt.chat for own in run.prompts.values() for prompt in own.values())
     return {
         "method": run.method,
         "problems": run.problems_hash,
@@ -74,8 +110,8 @@ def _identity(run: runs.RunRecord) -> dict[str, object]:
         "dtype": run.dtype,
         "device": run.device,
         "seed": run.seed,
-        **run.settings,
-        "prompt": undated(run.template),
-        **{f"the prompt for {kind}": undated(text) for kind, text in by_kind},
-        **{key: undated(text, chat=True) for key, text in run.templates.items()},
+        **{key: value for key, value in run.settings.items() if key not in unset},
+        "prompt": undated(run.template, chat=is_chat),
+        **prompts,
+        **{key: undated(t, chat=True) for key, t in run.templates.items() if key not in _MARKS},
     }

@@ -3,7 +3,7 @@
     waiting --claim--> running --complete--> done  (imported jobs go straight here)
        ^                  |--fail, expire_leases--> failed, if it keeps happening --retry--.
        |--fail, expire_leases, hand_back                                                   |
-       |--resume-- cancelled <--cancel-- waiting or running                                |
+       |--resume-- cancelled <--cancel, pause-- waiting or running                         |
        '-----------------------------------------------------------------------------------'
 
 Each claim raises the job's attempt number and each later write checks it, so a worker that has
@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, Update, case, exists, select, update
 
 from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
+from cobeam.storage.spending import why_paused
 from cobeam.storage.tables import Job, Now, Run, State
 
 MOST_ERRORS = 2
@@ -67,7 +68,7 @@ def claim(
     if row is None:
         return None
     suspect = row.lost_leases >= LOST_LEASES_OF_A_SUSPECT
-    problem = Problem(row.problem_id, row.question, row.gold, row.kind, row.choices)
+    problem = Problem(*row[-len(PROBLEM_COLUMNS) :])
     return Claim(job_id, row.attempt, row.run_id, suspect, problem)
 
 
@@ -79,6 +80,11 @@ def start_alone(connection: Connection, held: Claim) -> None:
 def is_held(connection: Connection, held: Claim) -> bool:
     """Say whether the claim holds. If so, it does until the transaction ends."""
     return bool(connection.execute(_if_held(held).values(attempt=held.attempt)).rowcount)
+
+
+def was_cancelled(connection: Connection, held: Claim) -> bool:
+    own = Job.id == held.job_id, Job.attempt == held.attempt, Job.state == State.CANCELLED
+    return bool(connection.execute(update(Job).where(*own).values(attempt=held.attempt)).rowcount)
 
 
 def renew(connection: Connection, claims: Collection[Claim], lease_seconds: float) -> list[Claim]:
@@ -150,6 +156,13 @@ def expire_leases(connection: Connection, of_worker: str | None = None) -> int:
 def cancel(connection: Connection, run_id: int) -> int:
     unfinished = _of_run(run_id, State.WAITING, State.RUNNING)
     return connection.execute(unfinished.values(state=State.CANCELLED)).rowcount
+
+
+def pause(connection: Connection, held: Claim) -> None:
+    """Set this job and the run's waiting ones aside. Those that are running may yet finish."""
+    hand_back(connection, held)
+    if why_paused(connection, held.run_id):  # Its limit may just have been raised.
+        connection.execute(_of_run(held.run_id, State.WAITING).values(state=State.CANCELLED))
 
 
 def resume(connection: Connection, run_id: int) -> int:

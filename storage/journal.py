@@ -11,7 +11,8 @@ from cobeam.storage.tables import JournalPage
 
 
 def append_entries(connection: Connection, held: jobs.Claim, entries: Sequence[Any]) -> None:
-    if jobs.is_held(connection, held):
+    """Add to the journal, unless the lease is lost. A job that was cancelled may be resumed."""
+    if jobs.is_held(connection, held) or jobs.was_cancelled(connection, held):
         page = json.dumps(entries, separators=(",", ":"))
         connection.execute(insert(JournalPage).values(job_id=held.job_id, entries=page))
 

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import Connection, func, select
 
+from cobeam.storage.spending import why_paused
 from cobeam.storage.tables import Job, Now, Result, State
 
 _RECENT_JOBS = 200
@@ -21,13 +22,12 @@ class Progress:
     cancelled: int
     eta_seconds: int | None = None
     tokens_per_second: int | None = None
+    paused: str | None = None  # Why, if it is `run_tokens` that set the cancelled problems aside.
 
     @classmethod
     def together(cls, parts: Sequence[Self]) -> Self:
         """Sum them. A run that has not begun has no pace, so only a last one has an ETA."""
-        counts = (
-            sum(values) for values in zip(*(astuple(part)[:5] for part in parts), strict=True)
-        )
+        counts: list[Any] = list(map(sum, zip(*(astuple(part)[:5] for part in parts), strict=True)))
         etas = [part.eta_seconds for part in parts if part.left]
         return replace(cls(*counts), eta_seconds=etas[0] if len(etas) == 1 else None)
 
@@ -44,7 +44,7 @@ class Progress:
         if self.left:
             return State.RUNNING if self.running else State.WAITING
         if self.cancelled:
-            return State.CANCELLED
+            return "paused" if self.paused else State.CANCELLED
         return State.FAILED if self.failed else State.DONE
 
 
@@ -54,7 +54,12 @@ def run_progress(connection: Connection, run_id: int) -> Progress:
     counts = Counter({row[0]: row[1] for row in connection.execute(query.group_by(Job.state))})
     done, running, waiting = counts[State.DONE], counts[State.RUNNING], counts[State.WAITING]
     pace = _pace(connection, run_id, running, waiting) if running and done else ()
-    return Progress(done, counts[State.FAILED], running, waiting, counts[State.CANCELLED], *pace)
+    progress = Progress(
+        done, counts[State.FAILED], running, waiting, counts[State.CANCELLED], *pace
+    )
+    return (
+        replace(progress, paused=why_paused(connection, run_id)) if progress.cancelled else progress
+    )
 
 
 def _pace(connection: Connection, run_id: int, running: int, waiting: int) -> tuple[int, int]:

@@ -14,17 +14,16 @@ from sqlalchemy import ColumnElement, Connection, Update, delete, exists, insert
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
-from cobeam.reasoning.chat_marks import ThinkingMarks
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.reasoning.methods import Method, method_or_stand_in
-from cobeam.reasoning.prompts import Prompt
+from cobeam.reasoning.prompts import Prompt, Turn, spell_out
 from cobeam.reasoning.settings import Role, Settings
-from cobeam.storage.tables import Job, KindTemplate, Placement, Run, RunModel, State
+from cobeam.storage.prompts import SHARED_VARIANTS, Prompts, load_prompts, store_prompts
+from cobeam.storage.tables import Job, Placement, Run, RunModel, State
 
-PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices)
+PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices, Job.turns)
 
-THINKING_MARKS = ("thinking_opening", "thinking_closing")  # Among a run's templates.
-JUDGE_FORMAT = "judge_format"  # So is this: "chat", if the judge's template is in its chat format.
+JUDGE_FORMAT = "judge_format"  # Among a run's templates: "chat", if the judge's is in that format.
 
 _ROWS_PER_INSERT = 2000
 
@@ -38,6 +37,21 @@ class Problem:
     gold: str | None
     kind: Kind
     choices: Sequence[str] = ()
+    # If it came as a chat, the turns before the last. `question` begins with them, spelt out.
+    turns: Sequence[Turn] | None = None
+
+    @property
+    def variant(self) -> str | None:
+        """The key of its prompts, which problems with the same earlier turns share."""
+        if not self.turns:
+            return None
+        return f"{self.kind}:{hashlib.sha256(json.dumps(self.turns).encode()).hexdigest()[:24]}"
+
+    @property
+    def texts(self) -> list[str]:
+        """What it says: its question, or each of its turns."""
+        earlier = self.turns or ()
+        return [*(text for _, text in earlier), self.question.removeprefix(spell_out(earlier))]
 
     @property
     def stem(self) -> str:
@@ -84,7 +98,7 @@ class RunRecord:
     name: str
     method: str
     settings: Mapping[str, Any]
-    template: str
+    template: str  # That of its first model, for its most common kind of answer.
     seed: int
     dataset: str
     dataset_hash: str
@@ -98,16 +112,13 @@ class RunRecord:
     source_id: int | None = None  # The run whose traces this one replays.
     length_unit: Literal["tokens", "words"] = "tokens"
     upper_bound: bool = False  # An oracle knew how the traces end.
-    kind_templates: Mapping[Kind, str] = field(default_factory=dict)  # In place of `template`.
+    prompts: Prompts = field(default_factory=dict)  # But for those of problems that came as chats.
 
-    def prompt(self, kind: Kind) -> Prompt:
-        """Give the prompt for problems of this kind."""
-        marks = [self.templates[key] for key in THINKING_MARKS if key in self.templates]
-        template, chat = (
-            self.kind_templates.get(kind, self.template),
-            self.settings.get("chat", False),
-        )
-        return Prompt(template, chat, ThinkingMarks(*marks) if marks else None)
+    def prompt(self, kind: Kind, model: str | None = None) -> Prompt:
+        """Give a model's prompt for problems of this kind, or else the first model's."""
+        own, first = self.prompts.get(kind, {}), self.writer.name if self.writer else ""
+        imported = Prompt(self.template, self.settings.get("chat", False))
+        return own.get(model or first) or own.get(first) or imported
 
     @cached_property
     def declared(self) -> Method:
@@ -143,9 +154,7 @@ class RunRecord:
         )
 
 
-_OWN_COLUMNS = [
-    each.name for each in fields(RunRecord) if each.name not in ("members", "kind_templates")
-]
+_OWN_COLUMNS = [each.name for each in fields(RunRecord) if each.name not in ("members", "prompts")]
 
 
 def create_run(connection: Connection, run: RunRecord, problems: Sequence[Problem]) -> int:
@@ -158,10 +167,10 @@ def create_run(connection: Connection, run: RunRecord, problems: Sequence[Proble
         connection.execute(
             insert(RunModel).values(run_id=run_id, position=position, **asdict(member))
         )
-    for kind, template in run.kind_templates.items():
-        connection.execute(insert(KindTemplate).values(run_id=run_id, kind=kind, template=template))
+    store_prompts(connection, run_id, run.prompts)
     rows = (
-        {"run_id": run_id, **{c.key: getattr(problem, c.key) for c in PROBLEM_COLUMNS}}
+        {c.key: getattr(problem, c.key) for c in PROBLEM_COLUMNS}
+        | {"run_id": run_id, "variant": problem.variant}
         for problem in problems
     )
     while batch := list(islice(rows, _ROWS_PER_INSERT)):
@@ -176,9 +185,9 @@ def load_run(connection: Connection, run_id: int) -> RunRecord:
         Member(m.name, m.revision, m.role, m.path, m.dtype, m.identity)
         for m in connection.execute(models)
     ]
-    kinds = connection.execute(select(KindTemplate).where(KindTemplate.run_id == run_id))
     own = {column: getattr(row, column) for column in _OWN_COLUMNS}
-    return RunRecord(**own, members=members, kind_templates={k.kind: k.template for k in kinds})
+    prompts = load_prompts(connection, run_id, SHARED_VARIANTS)
+    return RunRecord(**own, members=members, prompts=prompts)
 
 
 def load_source(connection: Connection, run: RunRecord) -> RunRecord:

@@ -43,6 +43,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         "done": progress.done,
         "failed": progress.failed,
         "cancelled": progress.cancelled,
+        "paused": progress.paused,
         **tally._asdict(),
         "accuracy": tally.correct / tally.graded if tally.graded else None,
         "accuracy_low": low,

@@ -78,6 +78,8 @@ class Run(Base):
     source_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))  # The run replayed.
     length_unit: Mapped[str]
     upper_bound: Mapped[bool]
+    token_limit: Mapped[int | None] = mapped_column(BigInteger)  # Its `run_tokens`.
+    spent_tokens: Mapped[int | None] = mapped_column(BigInteger)  # Kept only under a limit.
     created_at: Mapped[datetime] = mapped_column(DateTime(timezone=True), default=func.now())
 
 
@@ -95,14 +97,19 @@ class RunModel(Base):
     identity: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
 
 
-class KindTemplate(Base):
-    """The prompt for a run's problems of one kind, where that is not its `template`."""
+class ModelPrompt(Base):
+    """The text around a question, for one model and the problems of one variant."""
 
-    __tablename__ = "kind_templates"
+    __tablename__ = "prompts"
 
     run_id: Mapped[RunKey]
-    kind: Mapped[Kind] = mapped_column(Text, primary_key=True)
-    template: Mapped[str]
+    variant: Mapped[str] = mapped_column(primary_key=True)  # A kind of answer, or a job's own.
+    model: Mapped[str] = mapped_column(primary_key=True)
+    opening: Mapped[str]
+    closing: Mapped[str]
+    chat: Mapped[bool]
+    skipped: Mapped[int]  # The question's first characters, which `opening` has as earlier turns.
+    details: Mapped[dict[str, Any]]
 
 
 class Cell(Base):
@@ -148,6 +155,8 @@ class Job(Base):
     gold: Mapped[str | None]
     kind: Mapped[Kind] = mapped_column(Text)
     choices: Mapped[list[str]] = mapped_column(JSON)
+    turns: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))  # Before its last.
+    variant: Mapped[str | None]  # Of its prompts, if it has such turns.
     state: Mapped[str] = mapped_column(default=State.WAITING.value)
     attempt: Mapped[int] = mapped_column(default=0)
     errors: Mapped[int] = mapped_column(default=0)

@@ -12,6 +12,7 @@ ORDERS = {
     "results": (),
     "jobs": (),
     "models": ("position",),
+    "prompts": ("model",),
     "candidates": ("candidate_id",),
     "perplexities": ("candidate_id", "model"),
     "quotas": ("round", "model"),

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -25,6 +26,7 @@ from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec, split_placement
+from cobeam.scheduler.submission import resume_run
 from cobeam.scheduler.trace_import import import_traces
 from cobeam.storage import jobs
 from cobeam.storage.database import DEFAULT_URL, Database
@@ -92,8 +94,9 @@ class Client:
     def cancel(self, run: str) -> int:
         return self._change(run, jobs.cancel)
 
-    def resume(self, run: str) -> int:
-        return self._change(run, jobs.resume)
+    def resume(self, run: str, settings: Mapping[str, object] = {}) -> int:
+        """Let a run go on. `run_tokens` is the one setting that can be changed."""
+        return self._change(run, partial(resume_run, given=settings))
 
     def retry(self, run: str) -> int:
         return self._change(run, jobs.retry)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from cobeam.api.execution import Executor
 from cobeam.reasoning.errors import IncompleteError, InputError
+from cobeam.reasoning.formats import renumber, split_key
 from cobeam.reasoning.methods import auto, self_consistency
 from cobeam.scheduler.planning import Catalogue, Plan, check_models, plan_run
 from cobeam.scheduler.spec import RunSpec
@@ -69,7 +70,7 @@ def calibrate(
     if not any(trial.right for trial in trials):
         advice = f"see `cobeam results {trials[0].run}`"
         raise IncompleteError(f"no trace is right, so there is nothing to learn; {advice}")
-    return rate_members(trials, only_best=plans[0].run.settings["chat"])  # A chat has one model.
+    return rate_members(trials)
 
 
 def _load_trial(connection: Connection, run_id: int) -> Trial:
@@ -78,14 +79,13 @@ def _load_trial(connection: Connection, run_id: int) -> Trial:
     return Trial(summary["run"], summary["models"], sum(marks), len(marks), summary["seconds"])
 
 
-def rate_members(trials: Sequence[Trial], *, only_best: bool = False) -> list[Member]:
+def rate_members(trials: Sequence[Trial]) -> list[Member]:
     """Trust each model by its odds of writing a right trace, over those of the best model."""
     best = max(trials, key=lambda trial: (trial.odds, -trial.seconds))
 
     def rate(trial: Trial) -> Member:
         trust = round(trial.odds / best.odds, 2)
-        near = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
-        kept = trial is best if only_best else near
+        kept = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
         accuracy = trial.right / trial.traces
         return Member(trial.model, accuracy, round(trial.seconds, 1), trust, kept, trial.run)
 
@@ -96,7 +96,11 @@ def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
     """Plan a run for each model, named after all that decides its traces."""
     check_models(auto.METHOD, spec.models, replay=False)
     with Catalogue() as catalogue:
-        plans = [plan_run(replace(spec, models=[m]), database, catalogue) for m in spec.models]
+        alone = (
+            replace(spec, models=[model], settings=renumber(spec.settings, spec.models, [model]))
+            for model in spec.models
+        )
+        plans = [plan_run(each, database, catalogue) for each in alone]
     graded = sum(problem.gold is not None for problem in plans[0].problems)
     if graded < _FEWEST_PROBLEMS:
         needed = f"at least {_FEWEST_PROBLEMS} problems with gold answers"
@@ -108,9 +112,9 @@ def flags_for(members: list[Member], settings: dict[str, str]) -> list[str]:
     """List the flags that use these members, with the settings of their traces."""
     kept = [member for member in members if member.kept]
     trust = {"trust": ",".join(f"{member.trust:g}" for member in kept)} if len(kept) > 1 else {}
-    shared = {
-        k: v for k, v in settings.items() if k in auto.AutoSettings.model_fields and k != "traces"
-    }
+    given = renumber(settings, [each.model for each in members], [each.model for each in kept])
+    known = auto.AutoSettings.model_fields.keys() - {"traces"}
+    shared = {key: value for key, value in given.items() if key in known or split_key(key)[0]}
     return [
         *(f"--model={member.model}" for member in kept),
         *(f"--set={key}={value}" for key, value in (trust | shared).items()),

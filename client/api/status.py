@@ -34,6 +34,8 @@ def read_status(database: Database, names: Collection[str] | None = None) -> Sta
             run, progress = load_run(connection, run_id), run_progress(connection, run_id)
             unserved = why_unserved(run_id, run.ensemble, live) if progress.left else None
             counts = {"problems": progress.total, **asdict(progress), "unserved": unserved}
+            if paused := counts.pop("paused"):
+                remarks.append(f"{name}: {paused}")
             records.append({"run": name, "state": progress.state, **counts})
             if unserved:
                 remarks.append(f"{name}: no live worker can serve it: {unserved}")

@@ -121,7 +121,7 @@ layout = bundle(
     ],
 )
 sampling = together(
-    models("Use this hub id, folder or vllm:NAME@URL."),
+    models("Use this hub id, folder, vllm:NAME@URL or openai:NAME@URL."),
     copy,
     option("--offset", IntRange(0), "Skip this many problems first.", default=0),
     seed,

@@ -65,8 +65,8 @@ def show(run: str, problem: str, everything: bool, form: str) -> None:
 def sql(query: str, form: str) -> None:
     """Run one read-only query.
 
-    The views are v_runs, v_models, v_jobs, v_results, v_candidates, v_perplexities, v_quotas,
-    v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
+    The views are v_runs, v_models, v_jobs, v_results, v_prompts, v_candidates, v_perplexities,
+    v_quotas, v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
     """
     from cobeam.storage.user_sql import read_only_query
 

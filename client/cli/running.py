@@ -104,10 +104,11 @@ def cancel(run: str, form: str) -> None:
 
 @click.command()
 @_going_on
-def resume(run: str, detach: bool, options: WorkerOptions, form: str) -> None:
-    """Go on with a run that was stopped or cancelled, and print the result."""
+@flags.settings("Change run_tokens, which is the one setting that a stored run can take.")
+def resume(run: str, detach: bool, options: WorkerOptions, form: str, settings: Any) -> None:
+    """Go on with a run that was stopped, paused or cancelled, and print the result."""
     client = open_client(options)
-    client.resume(run)
+    client.resume(run, settings)
     _go_on(client, run, detach, form)
 
 
@@ -159,7 +160,8 @@ def _run_experiment(client: Client, experiment: Experiment, form: str) -> None:
     ]
     for name in short:
         causes = [f"{count} failed with {cause}" for cause, count in client.failures(name)]
-        note(f"{name} is not complete: {causes[0] if causes else 'it was cancelled'}")
+        cause = causes[0] if causes else client.summary(name)["paused"] or "it was cancelled"
+        note(f"{name} is not complete: {cause}")
     if short:
         held = counted(waiting, "more run")
         note(f"{held} must wait for these; `cobeam retry RUN`, then run this again")

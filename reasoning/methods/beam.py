@@ -19,4 +19,11 @@ async def solve(task: Task, settings: SoloSettings) -> Outcome:
 
 
 _SUMMARY = "Beam search over steps, by one model's own perplexity"
-METHOD = Method("beam", _SUMMARY, SoloSettings, solve, verify=(check_perplexities, check_beam))
+METHOD = Method(
+    "beam",
+    _SUMMARY,
+    SoloSettings,
+    solve,
+    verify=(check_perplexities, check_beam),
+    continues_text=True,
+)

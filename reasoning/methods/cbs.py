@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.formats import ModelName
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.search.beam import QuotaSettings, beam_search
 from cobeam.reasoning.search.checks import check_beam, check_perplexities
 from cobeam.reasoning.search.verifiers import by_consensus
-from cobeam.reasoning.settings import ModelName
 from cobeam.reasoning.task import Outcome, Task
 
 
@@ -44,5 +44,11 @@ def _pick(listed: str, models: Sequence[str], role: str) -> list[str]:
 
 _SUMMARY = "Collaborative Beam Search: models propose steps, their mean perplexity picks"
 METHOD = Method(
-    "cbs", _SUMMARY, CbsSettings, solve, ensemble=True, verify=(check_perplexities, check_beam)
+    "cbs",
+    _SUMMARY,
+    CbsSettings,
+    solve,
+    ensemble=True,
+    verify=(check_perplexities, check_beam),
+    continues_text=True,
 )

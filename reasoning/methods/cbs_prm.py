@@ -18,5 +18,11 @@ async def solve(task: Task, settings: CbsPrmSettings) -> Outcome:
 
 _SUMMARY = "Collaborative Beam Search, with a process reward model to pick"
 METHOD = Method(
-    "cbs-prm", _SUMMARY, CbsPrmSettings, solve, ensemble=True, verify=(check_rewards, check_beam)
+    "cbs-prm",
+    _SUMMARY,
+    CbsPrmSettings,
+    solve,
+    ensemble=True,
+    verify=(check_rewards, check_beam),
+    continues_text=True,
 )

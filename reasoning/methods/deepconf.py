@@ -54,4 +54,12 @@ def trace_score(confidences: Sequence[float], window: int) -> float:
 
 
 _SUMMARY = "Stop traces that lose confidence, and weigh the votes of the rest"
-METHOD = Method("deepconf", _SUMMARY, DeepConfSettings, solve, needs_confidences=True, replays=True)
+METHOD = Method(
+    "deepconf",
+    _SUMMARY,
+    DeepConfSettings,
+    solve,
+    needs_confidences=True,
+    replays=True,
+    continues_text=True,
+)

@@ -113,4 +113,5 @@ METHOD = Method(
     solve,
     ensemble=True,
     verify=(check_rewards, check_chosen_path),
+    continues_text=True,
 )

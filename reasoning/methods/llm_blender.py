@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
+from cobeam.reasoning.answers import extract_answer
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.settings import Role, Settings
@@ -14,6 +15,7 @@ from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.live import as_trace
 from cobeam.reasoning.trail import Exchange, Score
 
+_FUSED_TOKENS = 1024  # In a chat, `max_tokens` leaves room for thinking.
 _T5_TOKEN = re.compile(r"<(?=(?:/s|pad|unk|extra_id_\d+)>)")  # A space after it keeps it text.
 
 
@@ -40,15 +42,19 @@ async def solve(task: Task, settings: BlenderSettings) -> Outcome:
     replies = await gather(*(model.generate(task.prompt_text, [greedy]) for model in task.models))
     traces = [as_trace(task, task.models[n], n, sample) for n, (sample,) in enumerate(replies)]
 
-    rated = await ranker.rate(task.question, [split_steps(trace.text) for trace in traces])
+    texts = await gather(*(task.in_plain_words(t.text, task.models[t.index]) for t in traces))
+    rated = await ranker.rate(task.question, list(map(split_steps, texts)))
     scores = {index: min(rewards) for index, rewards in enumerate(rated) if rewards}
     best = sorted(scores, key=lambda index: -scores[index])[: settings.fused]
     task.trail.extend([*traces, *(Score(*each) for each in scores.items())])
 
-    request = fuser_input(task.question, [traces[index].text for index in best])
-    fused = await fuser.fuse(request, settings.max_tokens)
+    request = fuser_input(task.question, [texts[index] for index in best])
+    most = min(settings.max_tokens, _FUSED_TOKENS) if task.prompt.chat else settings.max_tokens
+    fused = await fuser.fuse(request, most)
     task.trail.append(Exchange(1, "fuser", fuser.name, request, fused.text))
-    return task.outcome(fused.text, truncated=fused.ending == "length")
+    truncated = fused.ending == "length"  # The fuser has no reasoning that a template could open.
+    answer = extract_answer(fused.text, task.kind, task.choices, truncated=truncated)
+    return Outcome(fused.text, answer, truncated)
 
 
 def fuser_input(question: str, answers: Sequence[str]) -> str:

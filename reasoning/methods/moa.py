@@ -6,11 +6,12 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from cobeam.reasoning.formats import ModelName
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Model, Sampling
 from cobeam.reasoning.prompts import fill
-from cobeam.reasoning.settings import ModelName, Role, SamplingSettings
-from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
+from cobeam.reasoning.settings import Role, SamplingSettings
+from cobeam.reasoning.steps import Passage, cut_trace, solution_stops
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Exchange
 
@@ -38,27 +39,31 @@ class MoaSettings(SamplingSettings):
 
 
 async def solve(task: Task, settings: MoaSettings) -> Outcome:
-    marker = task.prompt.question_marker
-
     async def answer(model: Model, layer: int, place: int, request: str) -> Passage:
-        seed, stops = task.seed(layer, place), solution_stops(marker)
+        prompt, seed = task.prompt_of(model.name), task.seed(layer, place)
+        stops = solution_stops(prompt.question_marker)
         sampling = Sampling(settings.max_tokens, settings.temperature, settings.top_p, seed, stops)
-        (sample,) = await model.generate(task.prompt.render(request), [sampling])
-        return cut_solution(sample, marker, task.prompt.reply_opening)
+        prefix = task.prompt_text if layer == 1 else prompt.render(request)
+        (sample,) = await model.generate(prefix, [sampling])
+        return cut_trace(sample, prompt)
 
     request = task.question
     for layer in range(1, settings.layers + 1):
         answers = await gather(*(answer(m, layer, n, request) for n, m in enumerate(task.models)))
-        for model, each in zip(task.models, answers, strict=True):
+        attempts = []
+        for number, (model, each) in enumerate(zip(task.models, answers, strict=True), 1):
             task.trail.append(Exchange(layer, "proposer", model.name, request, each.text))
-        listing = "\n".join(f"Attempt {n}:\n{a.text.strip()}" for n, a in enumerate(answers, 1))
+            attempts.append(
+                f"Attempt {number}:\n{(await task.in_plain_words(each.text, model)).strip()}"
+            )
         template = task.templates["synthesis_prompt"].rstrip()
-        request = fill(template, question=task.question, answers=listing)
+        request = fill(template, question=task.question, answers="\n".join(attempts))
 
     aggregator, layer = task.cast.aggregator or task.models[0], settings.layers + 1
     last = await answer(aggregator, layer, 0, request)
     task.trail.append(Exchange(layer, "aggregator", aggregator.name, request, last.text))
-    return task.outcome(last.text, truncated=not last.finished)
+    opening = task.prompt_of(aggregator.name).reply_opening if task.mixes_chats else ""
+    return task.outcome(opening + last.text, truncated=not last.finished)
 
 
 _SUMMARY = "Mixture-of-Agents: models answer, read each other, and one sums up"

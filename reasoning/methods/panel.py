@@ -7,17 +7,20 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from cobeam.reasoning.formats import ModelName
+from cobeam.reasoning.judge import ask_briefly
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.prompts import fill
 from cobeam.reasoning.search.checks import check_chosen_path
 from cobeam.reasoning.search.paths import Path, Rating, Tree, select
 from cobeam.reasoning.search.proposing import propose
-from cobeam.reasoning.settings import ModelName, Role, StepSettings
+from cobeam.reasoning.settings import Role, StepSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Exchange, Round
 
 _CHOICE_TOKENS = 12
+_CHAT_TOKENS = 32  # In a chat, even a choice comes as a sentence.
 
 
 class PanelSettings(StepSettings):
@@ -71,6 +74,9 @@ async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[
     async def ask(template: str, max_tokens: int, **texts: str) -> str:
         solution = path.text.strip() or "(none yet)"
         request = fill(task.templates[template], question=task.question, solution=solution, **texts)
+        if chat := task.message_prompts.get(critic.name):
+            said = await ask_briefly(critic, chat, request, max(max_tokens, _CHAT_TOKENS))
+            return " ".join((await task.without_marks(said.text))[0].split())
         (reply,) = await critic.generate(request, [Sampling(max_tokens, stop=("\n",))])
         return reply.text.strip()
 
@@ -91,4 +97,6 @@ async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[
 
 
 _SUMMARY = "Write a critique of each candidate step, then pick one"
-METHOD = Method("panel", _SUMMARY, PanelSettings, solve, verify=(check_chosen_path,))
+METHOD = Method(
+    "panel", _SUMMARY, PanelSettings, solve, verify=(check_chosen_path,), continues_text=True
+)

@@ -3,6 +3,7 @@
 import re
 from asyncio import gather
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 
 from pydantic import Field
@@ -10,12 +11,14 @@ from pydantic import Field
 from cobeam.reasoning.audit import Audit
 from cobeam.reasoning.halts import WholeWords
 from cobeam.reasoning.method import Method
-from cobeam.reasoning.models import Completion, Sampling
+from cobeam.reasoning.models import Completion, Model, Sampling
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.search.checks import check_chosen_path, check_perplexities
 from cobeam.reasoning.search.paths import Branching, Path, Tree, select
+from cobeam.reasoning.search.proposing import write_after
 from cobeam.reasoning.search.verifiers import by_consensus
 from cobeam.reasoning.settings import Settings
-from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
+from cobeam.reasoning.steps import Passage, cut_trace, solution_stops
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import Round
 
@@ -28,6 +31,10 @@ class SweetSpanSettings(Settings):
         ge=1,
         description="Above this max/min, a span's highest and lowest perplexity are dropped",
     )
+
+    @property
+    def shares_text(self) -> bool:
+        return True
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
         return models
@@ -44,23 +51,13 @@ class SweetSpanSettings(Settings):
 
 
 async def solve(task: Task, settings: SweetSpanSettings) -> Outcome:
-    tree, path, marker = Tree(task), Path(), task.prompt.question_marker
+    tree, path = Tree(task), Path()
     verify = by_consensus(task, task.models, settings.trimmed_mean)
     while not path.finished and path.tokens < settings.max_tokens:
-        sampling = Sampling(
-            min(settings.max_span_tokens, settings.max_tokens - path.tokens),
-            stop=solution_stops(marker),
-            halt=WholeWords(settings.span_words),
-        )
-        prefix, branching = task.prompt_text + path.text, Branching(path)
-        replies = await gather(*(model.generate(prefix, [sampling]) for model in task.models))
-        for model, (sample,) in zip(task.models, replies, strict=True):
-            span = cut_span(
-                sample, settings.span_words, marker, task.prompt.reply_opening + path.text
-            )
-            # The token that showed the last word to be whole is not part of the span.
-            branching.add(span, max(1, sample.tokens - (sample.ending == "halt")), model.name)
-
+        branching = Branching(path)
+        replies = await gather(*(_write_span(task, settings, m, path) for m in task.models))
+        for model, ((span, tokens),) in zip(task.models, replies, strict=True):
+            branching.add(span, max(1, tokens), model.name)
         if not (spans := tree.extend(branching, await verify(branching))):
             return tree.conclude(path, ran_dry=not branching.out_of_room)
         (path,) = select(spans, 1)
@@ -70,9 +67,19 @@ async def solve(task: Task, settings: SweetSpanSettings) -> Outcome:
     return tree.conclude(path)
 
 
-def cut_span(sample: Completion, words: int, question_marker: str, before: str) -> Passage:
+async def _write_span(
+    task: Task, settings: SweetSpanSettings, model: Model, path: Path
+) -> list[tuple[Passage, int]]:
+    prompt, most = task.prompt_of(model.name), settings.max_tokens - path.tokens
+    stops, halt = solution_stops(prompt.question_marker), WholeWords(settings.span_words)
+    sampling = Sampling(min(settings.max_span_tokens, most), stop=stops, halt=halt)
+    cut = partial(cut_span, words=settings.span_words, prompt=prompt, before=path.text)
+    return await write_after(task, model, path, [sampling], cut, most)
+
+
+def cut_span(sample: Completion, words: int, prompt: Prompt, before: str) -> Passage:
     """Cut a span before a space, where every tokenizer can take over."""
-    solution = cut_solution(sample, question_marker, before)
+    solution = cut_trace(sample, prompt, before)
     span = re.match(rf"(?:\s*+\S++){{{words}}}(?=\s)", solution.text)
     return Passage(span[0], finished=False) if span else solution
 
@@ -89,4 +96,5 @@ METHOD = Method(
     solve,
     ensemble=True,
     verify=(check_scores, check_chosen_path),
+    continues_text=True,
 )

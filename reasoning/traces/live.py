@@ -6,7 +6,7 @@ from statistics import fmean
 
 from cobeam.reasoning.halts import Halt
 from cobeam.reasoning.models import Completion, Model, Sampling
-from cobeam.reasoning.steps import Passage, cut_solution, solution_stops
+from cobeam.reasoning.steps import cut_trace, solution_stops
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.source import TraceSource
 from cobeam.reasoning.trail import Trace
@@ -55,12 +55,9 @@ def as_trace(task: Task, model: Model, index: int, sample: Completion) -> Trace:
 
 def read_sample(task: Task, writer: str, index: int, sample: Completion) -> Trace:
     """Cut a sample to its solution, and extract the answer unless it has only halted."""
-    if task.prompt.chat:  # A reply is over when the model says so, not at a phrase.
-        solution = Passage(sample.text, finished=sample.ending == "eos")
-    else:
-        solution = cut_solution(sample, task.prompt.question_marker, task.prompt.reply_opening)
+    solution = cut_trace(sample, task.prompt_of(writer))
     stopped = sample.ending == "halt" and not solution.finished
-    answer = None if stopped else task.answer_in(solution.text, not solution.finished)
+    answer = None if stopped else task.answer_in(solution.text, not solution.finished, writer)
     return Trace(
         index,
         writer,

@@ -28,13 +28,15 @@ _CHAT_PROMPTS: dict[Kind, str] = {
     "boolean": "chat-yes-no",
     "text": "chat-text",
 }
-_CHAT = {"max_tokens": 64_000, "top_p": 0.95, "pause_tokens": 500}
+CHAT_LIMITS = {"max_tokens": 64_000, "max_steps": 24, "max_step_tokens": 256}
+MOST_PARAGRAPHS = 400  # Thinking has many, and most are short.
+_CHAT = {**CHAT_LIMITS, "top_p": 0.95, "pause_tokens": 500}
 _LIMITS = ("max_tokens", "max_steps", "max_step_tokens")
 
 
 def default_settings(dataset: str, kind: Kind, *, chat: bool) -> Mapping[str, object]:
     if chat:
-        return {**_CHAT, "prompt": _CHAT_PROMPTS[kind]}
+        return {**_FEW_SHOT[kind], **_CHAT, "prompt": _CHAT_PROMPTS[kind]}
     return {**_FEW_SHOT[kind], **(BENCHMARKS[dataset].few_shot if dataset in BENCHMARKS else {})}
 
 

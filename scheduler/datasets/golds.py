@@ -12,6 +12,7 @@ from cobeam.reasoning.answers.numbers import bare_number
 from cobeam.reasoning.answers.numerals import localised, plain
 from cobeam.reasoning.answers.words import BOOLEANS, normalise
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.prompts import Turn
 from cobeam.scheduler.datasets.layout import ChoiceAnswers
 
 LETTER = re.compile(r"\(?([A-Za-z])[).]?")
@@ -52,6 +53,7 @@ class Draft:
     choices: tuple[str, ...]
     labels: tuple[str, ...] = ()  # Of the choices, if the file has its own.
     decimal_commas: bool = False
+    turns: tuple[Turn, ...] = ()  # Of a chat, before the question.
 
     def fault(self, cause: str) -> InputError:
         return InputError(f"{self.place}: the answer {str(self.gold)[:40]!r} {cause}")

@@ -7,6 +7,7 @@ from typing import cast, get_args
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.prompts import spell_out
 from cobeam.scheduler.datasets import golds
 from cobeam.scheduler.datasets.columns import Cell, Columns
 from cobeam.scheduler.datasets.files.records import Record
@@ -46,10 +47,7 @@ def read_problems(source: object, records: Iterable[Record], columns: Columns) -
     for draft in drafts.values():
         _take_options_from_question(draft)
     settle(list(drafts.values()), columns.layout)
-    return [
-        Problem(key, d.text + list_choices(d.choices), d.gold, cast(Kind, d.kind), d.choices)
-        for key, d in drafts.items()
-    ]
+    return [_problem(key, draft) for key, draft in drafts.items()]
 
 
 def read_kind(record: Record) -> Kind | None:
@@ -112,9 +110,15 @@ class _Fallbacks:
             draft.gold = gold
 
 
+def _problem(key: str, draft: Draft) -> Problem:
+    question = spell_out(draft.turns) + draft.text + list_choices(draft.choices)
+    kind = cast(Kind, draft.kind)
+    return Problem(key, question, draft.gold, kind, draft.choices, draft.turns or None)
+
+
 def _draft(record: Record, columns: Columns) -> tuple[Draft, Cell | None]:
     """Read a row. Give the reply too, if its question is a chat that has one."""
-    question, parents, reply = read_question(record, columns)
+    question, parents, turns, reply = read_question(record, columns)
     options = read_options(record, columns, parents)
     gold = named_gold(record, columns, has_options=bool(options.texts))
     if gold and not options.texts:
@@ -124,7 +128,7 @@ def _draft(record: Record, columns: Columns) -> tuple[Draft, Cell | None]:
         gold = f"({options.gold})"
     question = put_before(columns.text(record, "context", parents), question)
     kind = columns.layout.kind or read_kind(record)
-    about = options.texts, options.labels, record.decimal_commas
+    about = options.texts, options.labels, record.decimal_commas, tuple(turns)
     return Draft(record.place, question, gold, kind, *about), reply
 
 

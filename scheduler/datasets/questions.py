@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cobeam.reasoning.prompts import Turn
 from cobeam.scheduler.datasets.columns import (
     Cell,
     Columns,
@@ -16,8 +17,10 @@ from cobeam.scheduler.datasets.files.records import Record
 _SPEAKERS = {"human": "user", "developer": "system", "gpt": "assistant", "model": "assistant"}
 
 
-def read_question(record: Record, columns: Columns) -> tuple[str, list[Cell], Cell | None]:
-    """Give the question, the objects that it lies in, and the reply if it is a chat with one."""
+def read_question(
+    record: Record, columns: Columns
+) -> tuple[str, list[Cell], list[Turn], Cell | None]:
+    """Give the question and the objects that it lies in; of a chat, its other turns and reply."""
     cells, objects = columns.find(record, "question"), objects_in(record)
     holders = [cell for cell in cells if isinstance(cell.value, dict)]
     if holders or not cells:
@@ -28,10 +31,10 @@ def read_question(record: Record, columns: Columns) -> tuple[str, list[Cell], Ce
         names = ", ".join(record.columns)[:200]
         raise record.fault(f"no question among its columns ({names}); add --question-column")
 
-    texts, reply = {}, None
+    texts, earlier, reply = {}, list[Turn](), None
     for cell in cells:
         if turns := _turns(cell.value):
-            texts[cell.path], reply = _read_chat(record, cell.path, turns)
+            texts[cell.path], earlier, reply = _read_chat(record, cell.path, turns)
         else:
             texts[cell.path] = cell_text(record, cell)
     if (question := only_one(record, "question", texts)) is None:
@@ -43,7 +46,7 @@ def read_question(record: Record, columns: Columns) -> tuple[str, list[Cell], Ce
         for cell in columns.named_like(record, ("instruction",)):
             columns.use("question", [cell.path])
             question = put_before(cell_text(record, cell), question)
-    return question, parents, reply
+    return question, parents, earlier, reply
 
 
 def put_before(text: str | None, question: str) -> str:
@@ -78,8 +81,8 @@ def _turns(value: Any) -> list[tuple[str, Any]]:
 
 def _read_chat(
     record: Record, path: str, turns: list[tuple[str, Any]]
-) -> tuple[str | None, Cell | None]:
-    """Join the system's text and the user's one message. Give the reply too."""
+) -> tuple[str | None, list[Turn], Cell | None]:
+    """Give the user's last message, the turns before it, and the reply after it."""
 
     def text_of(content: Any) -> str:
         parts = content if isinstance(content, list) else [content]
@@ -90,10 +93,11 @@ def _read_chat(
 
     said = [(speaker, text) for speaker, content in turns if (text := text_of(content))]
     reply = Cell(path, said.pop()[1]) if said and said[-1][0] == "assistant" else None
-    if [speaker for speaker, _ in said if speaker != "system"] not in ([], ["user"]):
+    if others := {speaker for speaker, _ in said} - {"system", "user", "assistant"}:
         raise record.fault(
-            f"{path!r} is a chat of several turns; name one, as in --question-column "
-            f"{path}.{len(said) - 1}.content"
+            f"{path!r} has a {min(others)!r} turn; only system, user and assistant go"
         )
-    has_user = any(speaker == "user" for speaker, _ in said)
-    return "\n".join(text for _, text in said) if has_user else None, reply
+    said.sort(key=lambda turn: turn[0] != "system")
+    if said and said[-1][0] == "assistant":
+        raise record.fault(f"{path!r} ends in two replies, with no question between them")
+    return (said[-1][1] if said and said[-1][0] == "user" else None), said[:-1], reply

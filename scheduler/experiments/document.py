@@ -1,7 +1,8 @@
 """Reads YAML with every value as text, and remembers the line of each."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -62,5 +63,14 @@ class Document:
         if isinstance(node, yaml.MappingNode):
             if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
                 raise self.fault(place, "a key must be plain text")
-            return {k.value: self._convert(value, (*place, k.value), k) for k, value in node.value}
+            found = {k.value: self._convert(value, (*place, k.value), k) for k, value in node.value}
+            return json.dumps(found) if _is_json(place[-1:]) else found
+        # Inside a JSON setting, what is not quoted has its JSON type.
+        if _is_json(place[:-1]) and isinstance(node, yaml.ScalarNode) and not node.style:
+            with suppress(ValueError):
+                return json.loads(node.value)
         return node.value
+
+
+def _is_json(place: Place) -> bool:
+    return any(str(key).endswith("template_args") for key in place)

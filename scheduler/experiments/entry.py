@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cobeam.reasoning.formats import renumber
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.settings import Settings
 from cobeam.scheduler.datasets import Dataset
@@ -25,6 +26,7 @@ class Entry:
     dataset: str
     place: Place
     source: "Entry | None" = None  # Whose traces it replays.
+    numbered: Sequence[str] = ()  # The models that the numbers in its settings count.
     rivals: Sequence["Entry"] = ()  # The greedy runs that decide which model is best.
 
     @property
@@ -48,7 +50,8 @@ class Entry:
             for key, value in self.spec.settings.items()
         }
         models = [best if model == BEST else model for model in self.spec.models]
-        return replace(self.spec, models=models, settings=settings)
+        numbered = [best if model == BEST else model for model in self.numbered]
+        return replace(self.spec, models=models, settings=renumber(settings, numbered, models))
 
     @property
     def stand_in(self) -> RunSpec:
@@ -63,7 +66,7 @@ class Entry:
         defaults = self.source.settings().model_dump() if self.source else {}
         defaults.setdefault("chat", bool(benchmark and benchmark.chat))
         sample = Dataset(str(spec.dataset), [Problem("", "", None, kind)], "", defaults)
-        return resolve_settings(self.method, self.stand_in.settings, sample)
+        return resolve_settings(self.method, self.stand_in.settings, sample, self.stand_in.models)
 
     def most_tokens(self) -> int | None:
         settings = self.settings()

@@ -7,15 +7,16 @@ from itertools import product
 from pathlib import Path
 
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.formats import renumber, split_key
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.scheduler.datasets import check_dataset_name
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.design import Arm, DatasetEntry, Design
 from cobeam.scheduler.experiments.document import Document, Place
-from cobeam.scheduler.experiments.entry import Entry
+from cobeam.scheduler.experiments.entry import BEST, Entry
 from cobeam.scheduler.planning import check_models, check_name
-from cobeam.scheduler.planning.replay import DECIDED_WHEN_WRITTEN
+from cobeam.scheduler.planning.replay import DECIDED_BY_WRITER, DECIDED_WHEN_WRITTEN
 from cobeam.scheduler.spec import RunSpec
 
 _MOST_RUNS = 10_000
@@ -51,15 +52,15 @@ class Experiment:
         return {name: entry for name, entry in self.entries.items() if name in chosen}
 
     def _check_names(self) -> None:
-        design, settings = self._design, set[str]()
+        design, settings = self._design, {"revision"}
         labels = [_label(dataset) for dataset in design.datasets]
         for number, arm in enumerate(design.arms):
             with self.document.at("arms", number, "method"):
                 method = find_method(arm.method)
-            settings |= (known := method.settings.model_fields).keys()
-            self._check_known(
-                f"{arm.method} setting", arm.settings, known, "arms", number, "settings"
-            )
+            settings |= method.settings.model_fields.keys()
+            for key in arm.settings:
+                with self.document.at("arms", number, "settings", key):
+                    method.check_key(key)
             self._check_known("dataset", arm.datasets or (), labels, "arms", number, "datasets")
         self._check_known("setting", design.settings, sorted(settings), "settings")
         for number, each in enumerate(design.datasets):
@@ -71,7 +72,7 @@ class Experiment:
         self, what: str, given: Iterable[str], known: Collection[str], *place: str | int
     ) -> None:
         for name in given:
-            if name not in known:
+            if name not in known and split_key(name)[1] not in known:
                 raise self.document.fault((*place, name), unknown(what, name, known))
 
     def _base_spec(self, dataset: DatasetEntry) -> RunSpec:
@@ -117,21 +118,27 @@ class Experiment:
         earlier: Mapping[str, list[Entry]],
     ) -> Iterator[Entry]:
         method, seeds = find_method(arm.method), arm.seeds or self._design.seeds
-        shared = {k: v for k, v in base.settings.items() if k in method.settings.model_fields}
+        shared = {k: v for k, v in base.settings.items() if _applies(k, method)}
         files = method.settings.keys_naming("file")
         rivals = [e for own in earlier.values() for e in own if e.method.rates_model]
         for seed in seeds:
             for tag, spec, source in _starts(arm, method, replace(base, seed=seed), earlier):
-                inherited = (*DECIDED_WHEN_WRITTEN, "prompt", "chat") if source else ()
+                inherited = (*DECIDED_WHEN_WRITTEN, *DECIDED_BY_WRITER) if source else ()
                 for values in product(*arm.settings.values()):
                     own = dict(zip(arm.settings, values, strict=True))
                     varied = [f"{k}={v}" for k, v in own.items() if len(arm.settings[k]) > 1]
                     label = " ".join(filter(None, [arm.label, tag, *varied]))
                     name = "/".join([self.name, dataset, *label.split(" "), f"seed{seed}"])
-                    given = {k: v for k, v in shared.items() if k not in inherited} | own
-                    given |= {key: self._beside(str(given[key])) for key in files & given.keys()}
+                    # A number counts in the list of models that stands beside it.
+                    named = arm.models if arm.models not in (None, ["all"], ["each"]) else None
+                    among = [*base.models, *(named or ())] if BEST in spec.models else spec.models
+                    given = {k: v for k, v in shared.items() if k not in inherited}
+                    given = renumber(given, base.models, among)
+                    given |= renumber(own, named or base.models, among)
+                    paths = (key for key in given if split_key(key)[1] in files)
+                    given |= {key: self._beside(str(given[key])) for key in paths}
                     run = replace(spec, method=arm.method, name=check_name(name), settings=given)
-                    entry = Entry(name, run, label, dataset, place, source)
+                    entry = Entry(name, run, label, dataset, place, source, among)
                     if entry.wants_best and not rivals:
                         raise InputError("`best` needs an arm above this one with `method: greedy`")
                     yield replace(entry, rivals=rivals) if entry.wants_best else entry
@@ -143,7 +150,6 @@ class Experiment:
             raise InputError(f"the experiment has over {_MOST_RUNS:,} runs; split it")
         spec = entry.stand_in
         check_models(entry.method, spec.models, replay=bool(entry.source))
-        entry.settings().check_models(spec.models)
         entry.settings().check_source(replay=bool(entry.source), has_writer=True)
         self.entries[entry.name] = entry
 
@@ -189,6 +195,10 @@ def _sources(
         )
     chosen = seed if any(each.spec.seed == seed for each in sources) else sources[0].spec.seed
     return [each for each in sources if each.spec.seed == chosen]
+
+
+def _applies(key: str, method: Method) -> bool:
+    return (name := split_key(key)[1]) in method.settings.model_fields or name == "revision"
 
 
 def _label(dataset: DatasetEntry) -> str:

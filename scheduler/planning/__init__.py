@@ -4,30 +4,33 @@ import hashlib
 import json
 import logging
 import secrets
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.formats import check_number, split_key
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.methods.prune.settings import ORACLE as ORACLE
 from cobeam.reasoning.methods.prune.settings import PruneSettings as PruneSettings
-from cobeam.reasoning.prompts import load_template
-from cobeam.reasoning.settings import Settings, TraceSettings, VotingSettings
+from cobeam.reasoning.prompts import Prompt, load_template
+from cobeam.reasoning.settings import Settings, StepSettings, TraceSettings, VotingSettings
 from cobeam.scheduler.datasets import Dataset, read_dataset
-from cobeam.scheduler.datasets.defaults import mixed_settings
+from cobeam.scheduler.datasets.defaults import CHAT_LIMITS, MOST_PARAGRAPHS, mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
 from cobeam.scheduler.models.info import open_model_info
-from cobeam.scheduler.models.servers import is_served
+from cobeam.scheduler.models.servers import is_endpoint, is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.scheduler.planning import roles
-from cobeam.scheduler.planning.prompts import Prompts
+from cobeam.scheduler.planning.prompts import Writer, check_chat_settings, message_prompt
 from cobeam.scheduler.planning.replay import Source, has_tokenizer, open_source
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
+from cobeam.storage.prompts import SHARED_VARIANTS, Prompts
 from cobeam.storage.runs import Member, Problem, RunRecord, package_versions
 
 log = logging.getLogger(__name__)
@@ -41,12 +44,13 @@ class Plan:
     problems: Sequence[Problem]
     dataset: Dataset
     given: Collection[str] = ()  # The settings that the user chose.
+    problem_prompts: Prompts = field(default_factory=dict)  # Of those that came as chats.
 
 
 class Catalogue(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        self.model_info = cache(lambda name: self.enter_context(open_model_info(name)))
+        self.model_info = cache(lambda *model: self.enter_context(open_model_info(*model)))
         self.dataset = cache(read_dataset)
 
 
@@ -59,43 +63,75 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     source = _source(spec, method, database)
     check_models(method, spec.models, replay=bool(source))
     dataset = source.dataset if source else catalogue.dataset(spec.dataset, spec.copy, spec.layout)
-    settings = resolve_settings(method, spec.settings, dataset)
-    settings.check_models(spec.models)
+    settings = resolve_settings(method, spec.settings, dataset, spec.models)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
     start_hashing([*spec.models, *settings.roles.values()])
     problems = _select(spec, dataset, catalogue)
 
-    writers, prompts = _plan_writers(spec, settings, source, problems, dataset, catalogue)
-    others, templates = plan_roles(settings, problems, catalogue)
+    members, writers = _choose_writers(spec, settings, source, catalogue)
+    if any(writer.chat and writer.chat.thinking_opening for writer in writers):
+        settings = resolve_settings(method, spec.settings, dataset, spec.models, thinks=True)
+    prompts = _word_prompts(writers, settings, dataset, problems, catalogue)
+    if source and not writers:
+        prompts = source.run.prompts
+    others, templates = plan_roles(settings, problems, catalogue, spec.models)
     run = RunRecord(
         name=name,
         method=method.name,
         settings=settings.model_dump(),
-        template=prompts.template,
-        kind_templates=prompts.by_kind,
+        template=_main_template(prompts, members, source, problems),
+        prompts={key: own for key, own in prompts.items() if key in SHARED_VARIANTS},
         seed=spec.seed,
         dataset=dataset.name,
         dataset_hash=dataset.file_hash,
         problems_hash=hash_problems(problems),
         priority=spec.priority,
         packages=package_versions(),
-        members=[*writers, *others],
-        templates={**templates, **prompts.marks},
+        members=[*members, *others],
+        templates=templates,
         upper_bound=settings.is_upper_bound,
         device=spec.device,
         dtype=spec.dtype,
         source_id=source.run_id if source else None,
-        length_unit="words" if source and not (writers and has_tokenizer(writers[0])) else "tokens",
+        length_unit="words" if source and not (members and has_tokenizer(members[0])) else "tokens",
     )
-    return Plan(run, problems, dataset, list(spec.settings))
+    given = [key if split_key(key)[0] is None else "per_model" for key in spec.settings]
+    of_chats = {key: each for key, each in prompts.items() if key not in SHARED_VARIANTS}
+    return Plan(run, problems, dataset, given, of_chats)
 
 
-def resolve_settings(method: Method, given: Mapping[str, object], dataset: Dataset) -> Settings:
+def resolve_settings(
+    method: Method,
+    given: Mapping[str, object],
+    dataset: Dataset,
+    models: Sequence[str] = (),
+    *,
+    thinks: bool = False,
+) -> Settings:
     """Lay the user's settings over the dataset's defaults, which differ for a chat."""
-    chat = _is_chat(method.resolve(given, dataset.defaults))
-    usual = mixed_settings(dataset.name, list(dataset.kinds), chat=chat)
-    return method.resolve(given, {**usual, **dataset.defaults})
+    defaults = dict(dataset.defaults)
+    if not issubclass(method.settings, TraceSettings):
+        defaults.pop("chat", None)
+    if models and all(map(is_endpoint, models)):
+        defaults["chat"] = True
+    if thinks and issubclass(method.settings, StepSettings):  # Thinking has no numbered steps.
+        defaults["step_boundary"] = "paragraph"
+    asked = method.resolve(given, defaults)
+
+    usual = dict(mixed_settings(dataset.name, list(dataset.kinds), chat=asked.chat))
+    writers = (*models, asked.roles.get("aggregator", ""))
+    chats = (asked.chat, *(own.get("chat") for own in asked.per_model.values()))
+    if any(chats) or any(map(is_endpoint, writers)):
+        usual |= CHAT_LIMITS
+        if isinstance(asked, StepSettings) and asked.step_boundary == "paragraph":
+            usual["max_steps"] = MOST_PARAGRAPHS
+    settings = method.resolve(given, usual | defaults)
+    for number, _ in map(split_key, given):
+        if number is not None:
+            check_number(number, models)
+    settings.check_models(models)
+    return settings
 
 
 def check_name(name: str) -> str:
@@ -111,10 +147,6 @@ def hash_problems(problems: Sequence[Problem]) -> str:
             json.dumps([problem.problem_id, problem.question, problem.gold, problem.kind]).encode()
         )
     return digest.hexdigest()
-
-
-def _is_chat(settings: Settings) -> bool:
-    return isinstance(settings, TraceSettings) and settings.chat
 
 
 def _invent_name(dataset: Dataset, method: Method) -> str:
@@ -141,6 +173,8 @@ def check_models(method: Method, models: Sequence[str], *, replay: bool) -> None
     for model in models:
         if is_served(model):
             parse_address(model)
+        if method.continues_text:
+            roles.check_not_endpoint(model, "go on from a given text")
         if models.count(model) > 1:
             raise InputError(f"model {model} is named twice")
 
@@ -164,35 +198,68 @@ def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[P
     return problems[spec.offset :][: spec.limit]
 
 
-def _plan_writers(
-    spec: RunSpec,
-    settings: Settings,
-    source: Source | None,
-    problems: Sequence[Problem],
-    dataset: Dataset,
-    catalogue: Catalogue,
-) -> tuple[list[Member], Prompts]:
-    """Check the models that write, and word their prompts. A replay loads one only to ask."""
+def _choose_writers(
+    spec: RunSpec, settings: Settings, source: Source | None, catalogue: Catalogue
+) -> tuple[list[Member], list[Writer]]:
+    """Check the models whose text this is, and list those that need prompts."""
     asked = settings.asks_writer
     if source and (writer := source.run.writer):
-        again = replace(writer, role="generator" if asked else "tokenizer", dtype=None)
-        return [again], Prompts.of(source.run)
-    prompts = Prompts.load(settings, dataset, problems, chosen="prompt" in spec.settings)
-    members, scorers = [], settings.scorers_among(spec.models)
-    for model in map(catalogue.model_info, spec.models):
+        if asked:
+            roles.check_not_endpoint(writer.name, "score a trace or go on from it")
+        return [replace(writer, role="generator" if asked else "tokenizer", dtype=None)], []
+
+    writers, scorers = [], settings.scorers_among(spec.models)
+    for number, name in enumerate(spec.models, 1):
+        model = catalogue.model_info(*filter(None, [name, settings.of_model(number).revision]))
         if source and not asked:
-            return [model.as_member("tokenizer")], Prompts.of(source.run)
-        if _is_chat(settings):  # Only a single model can chat.
-            prompts = prompts.in_chat_format(model)
-        if model.name in scorers:
+            return [model.as_member("tokenizer")], []
+        roles.check_kind(model, "causal language model")
+        if name in scorers:
             roles.check_scorer(model)
-        roles.check_generator(model, prompts.render, problems)
-        members.append(model.as_member())
-    return members, Prompts.of(source.run) if source and not members else prompts
+        writers.append(Writer(model, number, settings, spec.settings))
+    members = [writer.model.as_member() for writer in writers]
+    if (aggregator := settings.roles.get("aggregator")) and aggregator not in spec.models:
+        writers.append(Writer(catalogue.model_info(aggregator), None, settings, spec.settings))
+    check_chat_settings(settings, writers)
+    return members, writers
+
+
+def _word_prompts(
+    writers: Sequence[Writer],
+    settings: Settings,
+    dataset: Dataset,
+    problems: Sequence[Problem],
+    catalogue: Catalogue,
+) -> Prompts:
+    found: dict[str, dict[str, Prompt]] = defaultdict(dict)
+    shares_text, by_model = settings.shares_text and len(writers) > 1, {}
+    for writer in writers:
+        own = writer.prompts(settings, dataset.name, problems, shares_text=shares_text)
+        roles.check_generator(writer.model, own, problems)
+        by_model[writer.model.name] = own | (message_prompt(writer.model) if writer.chat else {})
+    if (critic := settings.roles.get("critic")) and critic not in by_model:
+        is_chat = settings.chat or is_endpoint(critic)
+        by_model[critic] = message_prompt(catalogue.model_info(critic)) if is_chat else {}
+    for model, own in by_model.items():
+        for variant, prompt in own.items():
+            found[variant][model] = prompt
+    return found
+
+
+def _main_template(
+    prompts: Prompts, members: Sequence[Member], source: Source | None, problems: Sequence[Problem]
+) -> str:
+    ((kind, _),) = Counter(problem.kind for problem in problems).most_common(1)
+    if source and prompts is source.run.prompts:
+        return source.run.template
+    return prompts[kind][members[0].name].template
 
 
 def plan_roles(
-    settings: Settings, problems: Sequence[Problem], catalogue: Catalogue
+    settings: Settings,
+    problems: Sequence[Problem],
+    catalogue: Catalogue,
+    models: Sequence[str] = (),
 ) -> tuple[list[Member], dict[str, str]]:
     """Check the models in other roles, and load every prompt but the main one."""
     templates = {
@@ -201,7 +268,8 @@ def plan_roles(
     }
     members = []
     for role, name in settings.roles.items():
-        model = catalogue.model_info(name)
+        own = settings.of_model(models.index(name) + 1 if name in models else None)
+        model = catalogue.model_info(*filter(None, [name, own.revision]))
         templates |= roles.role_prompts(model, role, settings)
         members.append(model.as_member(role))
         if model.trained_on and (seen := len(problems) - len(roles.unseen_by(model, problems))):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.formats import Format, split_key
 from cobeam.reasoning.methods import Method
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.models.servers import is_served
@@ -14,6 +15,7 @@ from cobeam.storage.progress import run_progress
 from cobeam.storage.traces import TraceCounts, count_traces
 
 DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
+DECIDED_BY_WRITER = (*Format.model_fields, "per_model")
 _LONGEST_PAUSE = 500
 
 
@@ -37,8 +39,9 @@ class Source:
             raise InputError(f"{method.name} cannot replay a server's traces; run it live")
         if writer and list(models) not in ([], [writer.name]):
             raise InputError(f"run {name!r} has its own model, {writer.name}; leave out --model")
-        for key in (*DECIDED_WHEN_WRITTEN, *(("prompt", "chat") if writer else ())):
-            if key in given:
+        for key in given:
+            number, plain = split_key(key)
+            if plain in DECIDED_WHEN_WRITTEN or (writer and (number or plain in DECIDED_BY_WRITER)):
                 raise InputError(f"{key} cannot be set in replay: the traces are already written")
 
     def check_count(self, traces: int) -> None:
@@ -74,7 +77,7 @@ def open_source(connection: Connection, name: str) -> Source:
 
     defaults: dict[str, object] = {"traces": counts.most_traces}
     if run.writer:
-        inherited = ("prompt", "chat", "max_tokens", *DECIDED_WHEN_WRITTEN)
+        inherited = ("max_tokens", *DECIDED_BY_WRITER, *DECIDED_WHEN_WRITTEN)
         defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
     else:
         pause = min(_LONGEST_PAUSE, max(1, round(counts.mean_length / 3)))

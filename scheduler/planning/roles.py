@@ -3,15 +3,20 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.formats import Format
 from cobeam.reasoning.judge import PLACEHOLDERS, JudgeSettings
-from cobeam.reasoning.prompts import PLACEHOLDER, load_template
+from cobeam.reasoning.prompts import PLACEHOLDER, Prompt, load_template
 from cobeam.reasoning.rewards import LABELS
 from cobeam.reasoning.settings import Role, Settings, StepSettings
 from cobeam.scheduler.models.checkpoints import ModelKind
 from cobeam.scheduler.models.info import ModelInfo
+from cobeam.scheduler.models.servers import is_endpoint
+from cobeam.scheduler.planning.chats import ChatFormat
+from cobeam.scheduler.planning.prompts import message_prompt
+from cobeam.storage.prompts import MESSAGE
 from cobeam.storage.runs import JUDGE_FORMAT, Problem
 
 log = logging.getLogger(__name__)
@@ -20,13 +25,6 @@ _SHEPHERD_TAG, _QWEN_TAG = " ки", "<extra_0>"
 _MOST_OPENING_TOKENS = 8
 _MOST_BYTES_PER_TOKEN = 128
 _MOST_NAMED = 10
-
-
-def in_chat_format(model: ModelInfo, message: str) -> str:
-    """Render a conversation with this one message, up to where the model replies."""
-    if (text := model.chat(message.rstrip(), {})) is None:
-        raise InputError(f"{model.name} has no chat template; add --set chat=false")
-    return text
 
 
 def role_prompts(model: ModelInfo, role: Role, settings: Settings) -> dict[str, str]:
@@ -49,10 +47,12 @@ def _judge_prompts(judge: ModelInfo, source: str) -> dict[str, str]:
         if judge.labels != 2:
             raise InputError(f"judge {judge.name} has {judge.labels} labels; it needs two")
         return {}
-    check_scorer(judge)
     template = load_template(source, PLACEHOLDERS)
-    if chat := judge.chat(template.rstrip(), {"enable_thinking": False}):
-        return {"judge_template": chat, JUDGE_FORMAT: "chat"}
+    if is_endpoint(judge.name):  # It writes its verdict.
+        return {"judge_template": template}
+    check_scorer(judge)
+    if chat := message_prompt(judge).get(MESSAGE):
+        return {"judge_template": chat.render(template.rstrip()), JUDGE_FORMAT: "chat"}
     return {"judge_template": template}
 
 
@@ -62,7 +62,7 @@ def _reward_prompts(model: ModelInfo, *, for_steps: bool) -> dict[str, str]:
             raise InputError(f"{model.name} ranks whole answers; this method must reward steps")
         return {}
     if model.kind == "process reward model":
-        opening, tag, gap = in_chat_format(model, PLACEHOLDER), _QWEN_TAG, ""
+        opening, tag, gap = ChatFormat(model, Format()).prompt(PLACEHOLDER).template, _QWEN_TAG, ""
     else:
         check_scorer(model)
         opening, tag, gap = f"{PLACEHOLDER} ", _SHEPHERD_TAG, "\n"
@@ -81,17 +81,29 @@ def check_kind(model: ModelInfo, kind: ModelKind) -> None:
         raise InputError(f"model {model.name} is a {model.kind}, not a {kind}")
 
 
+def check_not_endpoint(name: str, task: str) -> None:
+    if is_endpoint(name):
+        raise InputError(
+            f"{name} cannot {task}, which this run needs: a chat endpoint only writes whole "
+            "replies. Load the model here, or serve it as vllm:NAME@URL or sglang:NAME@URL"
+        )
+
+
 def check_scorer(model: ModelInfo) -> None:
     check_kind(model, "causal language model")
+    check_not_endpoint(model.name, "score text")
     if not model.can_score:
         raise InputError(f"the server of {model.name} cannot score text, which this run needs")
 
 
 def check_generator(
-    model: ModelInfo, render: Callable[[Problem], str], problems: Sequence[Problem]
+    model: ModelInfo, prompts: Mapping[str, Prompt], problems: Sequence[Problem]
 ) -> None:
     """Name the problems whose prompts leave the model no room, and refuse a run of only those."""
-    check_kind(model, "causal language model")
+
+    def render(problem: Problem) -> str:
+        return prompts.get(str(problem.variant), prompts[problem.kind]).render(problem.question)
+
     lengths = {p.problem_id: length for p in problems if (length := _overlength(model, render(p)))}
     if not lengths:
         return

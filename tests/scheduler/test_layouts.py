@@ -43,8 +43,8 @@ def test_every_public_layout_is_read_right(cobeam, data):
         ({"question": {"stem": "Q?", "concept": "sums"}}, "Q?"),
         ({"doc": {"passage": "Facts.", "question": "Q?"}, "meta": {"context": "x"}}, "Facts.\nQ?"),
         (
-            {"prompt": [{"role": "system", "content": "Be role_prompts."}, USER]},
-            "Be role_prompts.\nQ?",
+            {"prompt": [{"role": "system", "content": "Be brief."}, USER]},
+            "Be brief.\nQ?",
         ),
         ({"messages": [USER, {"role": "assistant", "content": "Let me see."}]}, "Q?"),
         ({"messages": [{"role": "user", "content": [{"type": "text", "text": "Q?"}]}]}, "Q?"),

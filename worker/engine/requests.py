@@ -98,7 +98,7 @@ class Runner(Protocol):
 
 
 class WaitClock:
-    """Credits usages with the time for which their requests are held back."""
+    """Credits problems with the time for which their requests are held back."""
 
     def __init__(self) -> None:
         self._usages: set[Usage] = set()

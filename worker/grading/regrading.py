@@ -41,8 +41,9 @@ def regrade_run(database: Database, name: str) -> int:
 
 def task_for_grading(problem: Problem, run: RunRecord, source: RunRecord, grader: Grader) -> Task:
     """Make a task without models, which reads traces as the `source` that wrote them does."""
-    about = problem.problem_id, problem.question, source.prompt(problem.kind)
-    return Task(*about, (), grader.lenient(problem.kind), run.seed, problem.kind, problem.choices)
+    kind, equivalent = problem.kind, grader.lenient(problem.kind)
+    task = Task(problem.problem_id, problem.question, source.prompt(kind), (), equivalent, run.seed)
+    return replace(task, kind=kind, choices=problem.choices, prompts=source.prompts.get(kind, {}))
 
 
 async def decide_again(
@@ -122,6 +123,6 @@ def read_again(trace: Trace, problem: Problem, source: RunRecord) -> Trace:
     """Extract a stored trace's answer by today's rules, given the run that wrote it."""
     if trace.stopped:
         return trace
-    prompt, cut_off = source.prompt(problem.kind), not trace.finished
+    prompt, cut_off = source.prompt(problem.kind, trace.model), not trace.finished
     answer = prompt.answer_in(trace.text, problem.kind, problem.choices, truncated=cut_off)
     return replace(trace, answer=answer)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from cobeam.reasoning.errors import InputError, OutageError
 from cobeam.scheduler.models.folders import locate, start_hashing
 from cobeam.scheduler.models.info import open_model_info
-from cobeam.scheduler.models.servers import RequestLimits, Server, connect, is_served
+from cobeam.scheduler.models.servers import RequestLimits, Served, connect, is_served
 from cobeam.storage.runs import Ensemble
 from cobeam.worker.models.read_ahead import reading_ahead
 from cobeam.worker.options import WorkerOptions
@@ -14,7 +14,7 @@ from cobeam.worker.options import WorkerOptions
 if TYPE_CHECKING:
     from cobeam.worker.models.loading import Local
 
-Loaded: TypeAlias = "Local | Server"
+Loaded: TypeAlias = "Local | Served"
 
 
 class _Copy(NamedTuple):
@@ -73,7 +73,7 @@ class ModelCache:
         return _Copy(name, ensemble.revisions[name], device, dtype)
 
     def _drop(self, copy: _Copy) -> None:
-        if isinstance(leaving := self._loaded.pop(copy), Server):
+        if isinstance(leaving := self._loaded.pop(copy), Served):
             leaving.http.close()
         else:
             del leaving

@@ -23,6 +23,7 @@ class Refusals:
         if not (self._for_good or what in self.current):
             log.error("leaving jobs in the queue: %s", error)
         pause = _LOAD_AGAIN_SECONDS if isinstance(error, InputError) else _CONNECT_AGAIN_SECONDS
+        pause = max(pause, getattr(error, "seconds", 0))
         # A traceback would keep the models in its frames alive.
         bare = type(error)(str(error))
         self._errors[what] = (math.inf if self._for_good else time.monotonic() + pause, bare)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from threading import Event, Lock
 from typing import Any, TypeVar
@@ -12,16 +12,20 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.reasoning.errors import OutageError, first_line
+from cobeam.reasoning.prompts import Prompt
 from cobeam.scheduler.models.servers.http import ServerChangedError, ServerError
 from cobeam.storage import jobs
 from cobeam.storage.database import Database, is_outage
 from cobeam.storage.journal import append_entries, drop_entries, load_entries
+from cobeam.storage.prompts import load_prompts
 from cobeam.storage.results import Solution, store_solution
 from cobeam.storage.runs import Problem
+from cobeam.storage.spending import spend
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service.backoff import Refusals, report_outage
 from cobeam.worker.service.joining import JoinedRun, UnfitError, any_succeeds, prepare, register
 from cobeam.worker.service.shared_lock import SharedLock
+from cobeam.worker.solving.budget import RunPausedError
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.solver import Solver
 
@@ -117,6 +121,9 @@ class JobRunner:
             self._commit(lambda connection: jobs.fail(connection, claim, cause))
 
     def _give_back(self, claim: jobs.Claim, interruption: BaseException) -> None:
+        if isinstance(interruption, RunPausedError):
+            self._commit(lambda connection: jobs.pause(connection, claim))
+            return
         if isinstance(interruption, UnfitError):
             self._refusals.add(claim.run_id, interruption)
             self.has_refused = True
@@ -137,14 +144,21 @@ class JobRunner:
         def try_others() -> bool:
             if claim.run_id in self._refusals.runs:
                 return False
-            others = self._commit(lambda c: jobs.other_problems(c, claim, _CONTROLS), writes=False)
-            attempts = (self._start(run, problem, Journal()) for problem in others)
+            attempts: Iterable[Coroutine[Any, Any, object]]
+            if self._solver.endpoints:  # A control's replies would be paid for, and thrown away.
+                attempts = [self._solver.ping_endpoints()]
+            else:
+                others = self._commit(
+                    lambda c: jobs.other_problems(c, claim, _CONTROLS), writes=False
+                )
+                attempts = (self._start(claim, run, problem, Journal()) for problem in others)
             return asyncio.run(self._watch(any_succeeds(attempts), claim, Journal()))
 
+        self._save_spending(claim, run)
         if claim.suspect:
             self._commit(lambda connection: jobs.start_alone(connection, claim))
         try:
-            solving = self._start(run, claim.problem, journal)
+            solving = self._start(claim, run, claim.problem, journal)
             return asyncio.run(self._watch(solving, claim, journal))
         except ImportError as error:
             raise UnfitError(f"this worker lacks a package: {first_line(error)}") from error
@@ -154,22 +168,36 @@ class JobRunner:
             raise UnfitError(f"{first_line(error)}; no other problem fared better") from error
 
     def _start(
-        self, run: JoinedRun, problem: Problem, journal: Journal
+        self, claim: jobs.Claim, run: JoinedRun, problem: Problem, journal: Journal
     ) -> Coroutine[Any, Any, Solution]:
         recording = None
         if recordings := run.recordings:
             stored = self._commit(partial(recordings.fetch, problem=problem), writes=False)
             recording = recordings.prepare(stored, problem)
-        return self._solver.solve(run.record, problem, recording, journal)
+        prompts: Mapping[str, Prompt] = {}
+        if variant := problem.variant:
+            found = self._commit(lambda c: load_prompts(c, claim.run_id, [variant]), writes=False)
+            prompts = found.get(variant, {})
+        return self._solver.solve(run.record, problem, recording, journal, prompts, run.budget)
+
+    def _save_spending(self, claim: jobs.Claim, run: JoinedRun) -> None:
+        """Tell the other workers what this one has spent, and learn the run's limit and total."""
+
+        def report(tokens: int) -> tuple[int | None, int]:
+            return self._commit(lambda c: spend(c, claim.run_id, tokens), writes=bool(tokens))
+
+        run.budget.save(report)
 
     async def _watch(self, work: Coroutine[Any, Any, T], claim: jobs.Claim, journal: Journal) -> T:
         """Save the journal as it grows. The threads pool cannot interrupt a task, so this does."""
         solving = asyncio.create_task(work)
         while True:
-            if self._leaving.is_set() or self._held[claim].is_set():
+            if (self._leaving.is_set() or self._held[claim].is_set()) and not solving.cancelling():
                 solving.cancel()
             await asyncio.wait([solving], timeout=_WATCH_SECONDS)
             ended = solving.done()  # If it ends while the journal is saved, there is more to save.
+            if (run := self._runs.get(claim.run_id)) and run.budget.has_limit:
+                await asyncio.to_thread(self._save_spending, claim, run)
             if ended and not solving.cancelled() and not solving.exception():
                 return solving.result()
             if entries := journal.take():

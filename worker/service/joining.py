@@ -15,6 +15,7 @@ from cobeam.reasoning.methods import find_method
 from cobeam.scheduler.models.servers.http import ServerError
 from cobeam.storage import runs
 from cobeam.storage.runs import package_versions
+from cobeam.worker.solving.budget import RunBudget
 from cobeam.worker.solving.recordings import Recordings
 from cobeam.worker.solving.solver import Solver
 
@@ -60,6 +61,7 @@ class JoinedRun:
     record: runs.RunRecord
     recordings: Recordings | None  # If it is a replay.
     control: ControlTrial = field(default_factory=ControlTrial)
+    budget: RunBudget = field(default_factory=RunBudget)
 
 
 def register(

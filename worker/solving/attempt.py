@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.judge import CausalJudge, JudgeSettings
-from cobeam.reasoning.models import PairJudge, RewardModel
+from cobeam.reasoning.formats import Format
+from cobeam.reasoning.judge import CausalJudge, JudgeSettings, VerdictJudge
+from cobeam.reasoning.models import Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.settings import Role
 from cobeam.reasoning.task import Roles
-from cobeam.storage.runs import JUDGE_FORMAT, RunRecord
+from cobeam.reasoning.trail import EndpointRemark
+from cobeam.scheduler.models.servers import Endpoint
+from cobeam.storage.prompts import MESSAGE
+from cobeam.storage.runs import JUDGE_FORMAT, Problem, RunRecord
 from cobeam.worker.backend import Backend
 from cobeam.worker.models.specialists.roles import (
     ClassifierJudge,
@@ -20,75 +24,117 @@ from cobeam.worker.models.specialists.roles import (
     Seq2SeqFuser,
     Specialist,
 )
-from cobeam.worker.solving.budget import TokenBudget
+from cobeam.worker.solving.budget import RunBudget, TokenBudget
+from cobeam.worker.solving.endpoint_model import EndpointModel
 from cobeam.worker.solving.journal import Journal, content_key
 from cobeam.worker.solving.metered_model import MeteredModel
+from cobeam.worker.solving.own_format import OwnFormat
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Specialist)
 
+_BARE_PROMPT = Prompt(PLACEHOLDER)
+_SECONDS_FOR_PAID_REPLIES = 5  # When a worker is told to stop.
+
 
 class Attempt:
+    """Lends a problem its models. As a context, it gives back what they hold."""
+
     def __init__(
         self,
         run: RunRecord,
+        problem: Problem,
         journal: Journal,
         open_backend: Callable[[str, Prompt], Backend],
         loaded: Mapping[str, Any],
-        question: str,
+        own_prompts: Mapping[str, Prompt],
+        run_budget: RunBudget | None,
     ) -> None:
-        self.budget = TokenBudget(run.settings["problem_tokens"], run.settings["problem_seconds"])
-        self._run, self._journal, self._question = run, journal, question
+        """`own_prompts` are the problem's, if it came as a chat."""
+        limits = run.settings["problem_tokens"], run.settings["problem_seconds"]
+        self.budget = TokenBudget(*limits, run_budget)
+        self.prompts = {**run.prompts.get(problem.kind, {}), **own_prompts}
+        self.prompt = self.prompts.get(run.writer.name if run.writer else "") or run.prompt(
+            problem.kind
+        )
+        self.message_prompts = run.prompts.get(MESSAGE, {})
+        self.metered: list[MeteredModel] = []
+        self._run, self._problem, self._journal = run, problem, journal
         self._open_backend, self._loaded = open_backend, loaded
         self._revisions = run.ensemble.revisions
-        self._models: list[MeteredModel] = []
+        self._endpoints: list[EndpointModel] = []
+        self._writers: dict[str, Model] = {}
         self._other_cost = Cost()
 
-    def model(self, name: str, prompt: Prompt) -> MeteredModel:
-        backend, revision = self._open_backend(name, prompt), self._revisions[name]
-        terms = self._journal, self.budget, revision, self._question, prompt
-        self._models.append(MeteredModel(backend, prompt.preamble, *terms))
-        return self._models[-1]
+    async def __aenter__(self) -> Self:
+        return self
 
-    def roles(self, generators: Sequence[MeteredModel] = (), prompt: Prompt | None = None) -> Roles:
-        """Fill the roles. A generator that has one too keeps its one cache and count."""
-        own = {model.name: model for model in generators}
+    async def __aexit__(self, _kind: object, error: BaseException | None, _: object) -> None:
+        """Free the problem's text, so that only preambles stay cached, and await paid replies."""
+        for model in self.metered:
+            model.retain([])
+        seconds = _SECONDS_FOR_PAID_REPLIES if isinstance(error, asyncio.CancelledError) else None
+        await asyncio.gather(*(model.leave(seconds) for model in self._endpoints))
 
+    @property
+    def remarks(self) -> list[EndpointRemark]:
+        return [remark for model in self._endpoints for remark in model.remarks]
+
+    def writer(self, name: str) -> Model:
+        """Lend a model that writes. A generator with another role keeps its one cache and count."""
+        if name not in self._writers:
+            generators, settings = self._run.generators, self._run.typed_settings
+            own = settings.of_model(generators.index(name) + 1 if name in generators else None)
+            prompt = self.prompts.get(name) or self.message_prompts.get(name) or _BARE_PROMPT
+            model = self._model(name, prompt, own)
+            temperature = self._run.settings.get("temperature")
+            about = self._problem.question, self.prompt, self.prompts.get(name, self.prompt)
+            self._writers[name] = OwnFormat(model, *about, own, temperature)
+        return self._writers[name]
+
+    def roles(self) -> Roles:
         def model_for(role: Role, build: Callable[[str], T]) -> T | None:
             return None if (name := self._run.model_for(role)) is None else build(name)
-
-        def writer(name: str) -> MeteredModel:
-            return own.get(name) or self.model(name, prompt or Prompt(PLACEHOLDER))
 
         return Roles(
             judge=model_for("judge", self._judge),
             reward_model=model_for("reward_model", self._reward_model),
             ranker=model_for("ranker", self._reward_model),
             fuser=model_for("fuser", partial(self._specialist, Seq2SeqFuser)),
-            critic=model_for("critic", writer),
-            aggregator=model_for("aggregator", writer),
+            critic=model_for("critic", self.writer),
+            aggregator=model_for("aggregator", self.writer),
         )
 
     async def cost(self) -> Cost:
         recalled = Cost(replayed_calls=self._journal.recalled_calls)
-        return sum([await model.cost() for model in self._models], self._other_cost + recalled)
+        models: list[MeteredModel | EndpointModel] = [*self.metered, *self._endpoints]
+        return sum([await model.cost() for model in models], self._other_cost + recalled)
 
-    def close(self) -> None:
-        """Free the problem's text. Only the preamble stays cached."""
-        for model in self._models:
-            model.retain([])
+    def _model(self, name: str, prompt: Prompt, settings: Format | None = None) -> Model:
+        """Lend a model for one use. Only a judge or a reward model has no `settings`."""
+        question, terms = self._problem.question, (self._journal, self.budget)
+        if isinstance(endpoint := self._loaded[name], Endpoint):
+            self._endpoints.append(EndpointModel(endpoint, *terms, prompt, question, settings))
+            return self._endpoints[-1]
+        backend, revision = self._open_backend(name, prompt), self._revisions[name]
+        texts = self._problem.texts
+        self.metered.append(
+            MeteredModel(backend, prompt.preamble, *terms, revision, question, prompt, texts)
+        )
+        return self.metered[-1]
 
     def _judge(self, name: str) -> PairJudge:
         if (template := self._run.templates.get("judge_template")) is None:
             return self._specialist(ClassifierJudge, name)
         chat = self._run.templates.get(JUDGE_FORMAT) == "chat"
-        model = self.model(name, Prompt(template.partition("{")[0] + PLACEHOLDER, chat))
-        return CausalJudge(model, template, JudgeSettings.model_validate(self._run.settings))
+        model = self._model(name, Prompt(template.partition("{")[0] + PLACEHOLDER, chat))
+        judge = VerdictJudge if isinstance(model, EndpointModel) else CausalJudge
+        return judge(model, template, JudgeSettings.model_validate(self._run.settings))
 
     def _reward_model(self, name: str) -> RewardModel:
         if (opening := self._run.templates.get("reward_opening")) is None:
             return self._specialist(PairwiseRewards, name)
-        model = self.model(name, Prompt(opening))
+        model = self._model(name, Prompt(opening))
         return TaggedRewards(model, opening, self._run.templates["reward_step"])
 
     def _specialist(self, role: type[S], name: str) -> S:

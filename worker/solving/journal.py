@@ -15,6 +15,7 @@ Entry = list[Any]
 
 _FAILURE = "failure"  # As a key to forget, it counts an attempt that failed.
 _FAILURES_BEFORE_STARTING_AFRESH = 3
+_PAID = "paid:"
 
 
 def content_key(*parts: object) -> str:
@@ -59,6 +60,14 @@ class Journal:
         self._latest.append(key)
         return result
 
+    def recall_paid(self, key: str) -> Any:
+        """Give a reply that an earlier attempt paid for; None if there is none."""
+        return self._results.get(_PAID + key)
+
+    def note_paid(self, key: str, reply: object) -> None:
+        """Note a reply that no failure will make it forget. Any thread may call this."""
+        self._new.append([_PAID + key, reply])
+
     def recall_sample(self, key: str) -> Completion | None:
         """Recall a sample. One that was still being written is halted and has no text."""
         if key not in self._pieces:
@@ -86,7 +95,7 @@ class Journal:
         """Forget the replies that came just before an error, or all if that has not helped."""
         suspects = set(self._latest if blame_replies else ())
         if self._failures + 1 >= _FAILURES_BEFORE_STARTING_AFRESH:
-            suspects = self._keys - {_FAILURE}
+            suspects = {key for key in self._keys - {_FAILURE} if not key.startswith(_PAID)}
         self._new.extend([key] for key in (*suspects, _FAILURE))
 
     def take(self) -> list[Entry]:

@@ -1,14 +1,14 @@
 """The model that a method sees: text in and out, journalled, limited and counted."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cobeam.reasoning.cost import Cost, count_nodes, shared_length
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.models import Completion, Likelihood, Sampling
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
-from cobeam.reasoning.steps import cut_at_stop
+from cobeam.reasoning.steps import cut_at_stop, solution_stops
 from cobeam.reasoning.tokens import BROKEN, MOST_TOKENS_OF_A_CHARACTER, longest_whole
 from cobeam.worker.backend import Backend, SampleCallbacks
 from cobeam.worker.solving.budget import TokenBudget
@@ -30,12 +30,13 @@ class MeteredModel:
         revision: str = "",
         question: str = "",
         prompt: Prompt = _BARE_PROMPT,
+        texts: Sequence[str] = (),
     ) -> None:
         self.name, self.context = backend.name, backend.context
         self._backend, self._journal, self._budget = backend, journal, budget
         self._identity, self._preamble = (backend.name, revision), preamble
         self._prompt, self._prompt_text = prompt, prompt.render(question)
-        self._encode = Encoder(backend, preamble, question).encode
+        self._encode = Encoder(backend, preamble, *(texts or [question])).encode
         budget.exclude_wait(lambda: backend.waited_seconds)
         self._sequences: list[array[int]] = []
         self._generated_tokens = self._scored_tokens = 0
@@ -51,6 +52,9 @@ class MeteredModel:
         # The first of them may be the end of a character.
         return (await self._backend.decode(tokens, len(tokens) - count)).lstrip(BROKEN)
 
+    async def special_spellings(self, text: str) -> Collection[str]:
+        return await self._backend.special_spellings(text)
+
     async def check_room(self, problem_id: str) -> None:
         """Refuse a problem whose prompt leaves the model no room to answer."""
         (tokens,) = await self._encode([self._prompt_text])
@@ -61,24 +65,16 @@ class MeteredModel:
             )
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
-        begun = [sampling.so_far.tokens for sampling in samplings]
-        wanted = [each.max_tokens - had for each, had in zip(samplings, begun, strict=True)]
-        async with self._budget.reserve(sum(wanted)) as grant:
+        async def draw(rationed: Sequence[Sampling]) -> list[Completion]:
             (prompt,) = await self._encode([prefix])
-            rationed = grant.tokens < sum(wanted)
-            share = grant.tokens // len(samplings) if rationed else self.context
-            limited = [
-                replace(
-                    each, max_tokens=min(each.max_tokens, had + share, self.context - len(prompt))
-                )
-                for each, had in zip(samplings, begun, strict=True)
-            ]
-            samples = await self._sample(prefix, prompt, limited)
-            grant.used = sum(sample.tokens for sample in samples) - sum(begun)
-        if rationed and any(sample.ending == "length" for sample in samples):
-            self._budget.limit_reached = "problem_tokens"
-        self._generated_tokens += grant.used
-        self._sequences += (array("i", [*prompt, *s.token_ids]) for s in samples if s.tokens)
+            room = self.context - len(prompt)
+            fitting = [replace(each, max_tokens=min(each.max_tokens, room)) for each in rationed]
+            samples = await self._sample(prefix, prompt, fitting)
+            self._sequences += (array("i", [*prompt, *s.token_ids]) for s in samples if s.tokens)
+            return samples
+
+        samples, tokens = await self._budget.ration(samplings, draw)
+        self._generated_tokens += tokens
         return samples
 
     async def score(self, prefix: str, texts: Sequence[str]) -> list[Likelihood | None]:
@@ -144,8 +140,11 @@ class MeteredModel:
         before = self._prompt.reply_opening + prefix[len(self._prompt_text) :] * is_solution
 
         def stopped(number: int, text: str) -> str | None:
-            stops = samplings[unfinished[number]].stop
-            return cut_at_stop(text, stops, self._prompt.question_marker, before)
+            sampling, marker = samplings[unfinished[number]], self._prompt.question_marker
+            if not sampling.has_ended:
+                return cut_at_stop(text, sampling.stop, marker, before)
+            cut = cut_at_stop(text, solution_stops(marker), marker, before)
+            return cut or (text if sampling.has_ended(text) else None)
 
         def report(number: int, sample: Completion) -> None:
             place = unfinished[number]
@@ -154,7 +153,13 @@ class MeteredModel:
 
         resumed = [replace(samplings[place], resume=samples[place]) for place in unfinished]
         callbacks = SampleCallbacks(report, self._budget.out_of_time, lambda *a: bool(stopped(*a)))
-        await self._backend.generate(prompt, resumed, callbacks)
+        limits = [sampling.max_tokens - sampling.so_far.tokens for sampling in resumed]
+        async with self._budget.run.admit(limits) as taken:
+            try:
+                await self._backend.generate(prompt, resumed, callbacks)
+            finally:
+                ends = zip(unfinished, resumed, strict=True)
+                taken += (samples[place].tokens - each.so_far.tokens for place, each in ends)
         return [await self._in_whole_characters(prompt, sample) for sample in samples]
 
     async def _in_whole_characters(self, prompt: list[int], sample: Completion) -> Completion:

@@ -1,18 +1,18 @@
 """Runs a method on one problem with the loaded models, and grades its answer."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.models import Sampling
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.source import Recording
 from cobeam.reasoning.trail import Event, FinalAnswer, Mark, OwnAnswer, Trace, Vote
 from cobeam.reasoning.voting import usual_outcome
-from cobeam.scheduler.models.servers import Server
+from cobeam.scheduler.models.servers import Endpoint, Served, Server
 from cobeam.storage.results import Solution
 from cobeam.storage.runs import Problem, RunRecord
 from cobeam.worker.backend import Backend
@@ -20,6 +20,7 @@ from cobeam.worker.grading.grader import Grader
 from cobeam.worker.models.cache import Loaded
 from cobeam.worker.models.remote import RemoteModel
 from cobeam.worker.solving.attempt import Attempt
+from cobeam.worker.solving.budget import RunBudget
 from cobeam.worker.solving.journal import Journal
 from cobeam.worker.solving.recordings import count_replayed
 
@@ -31,45 +32,48 @@ class Solver:
     def __init__(self, loaded: Sequence[Loaded], cache_gb: float | None) -> None:
         self.loaded = {model.name: model for model in loaded}
         self.servers = [model for model in loaded if isinstance(model, Server)]
+        self.endpoints = [model for model in loaded if isinstance(model, Endpoint)]
         self.grader = Grader()
         self.engine: Engine | None = None
-        if len(self.servers) < len(loaded):
-            from cobeam.worker.engine import (
-                engine,
-                loaded_model,  # Only now is torch needed.
-            )
+        if not all(isinstance(model, Served) for model in loaded):
+            from cobeam.worker.engine import engine, loaded_model  # Only now is torch needed.
 
-            loaded_models = [
-                model for model in loaded if isinstance(model, loaded_model.LoadedModel)
-            ]
-            self.engine = engine.Engine(loaded_models, int(cache_gb * 1e9) if cache_gb else None)
+            local = [model for model in loaded if isinstance(model, loaded_model.LoadedModel)]
+            self.engine = engine.Engine(local, int(cache_gb * 1e9) if cache_gb else None)
 
     async def solve(
-        self, run: RunRecord, problem: Problem, recording: Recording | None, journal: Journal
+        self,
+        run: RunRecord,
+        problem: Problem,
+        recording: Recording | None,
+        journal: Journal,
+        own_prompts: Mapping[str, Prompt] = {},
+        budget: RunBudget | None = None,
     ) -> Solution:
         method = find_method(run.method)
-        prompt = run.prompt(problem.kind)
-        with closing(self.attempt(run, journal, problem.question)) as attempt:
-            models = [attempt.model(name, prompt) for name in run.generators]
-            for model in models:
+        async with self.attempt(run, problem, journal, own_prompts, budget) as attempt:
+            models = list(map(attempt.writer, run.generators))
+            for model in attempt.metered:
                 await model.check_room(problem.problem_id)
             task = Task(
                 problem.problem_id,
                 problem.question,
-                prompt,
+                attempt.prompt,
                 models,
                 self.grader.lenient(problem.kind),
                 run.seed,
                 problem.kind,
                 problem.choices,
-                attempt.roles(models, prompt),
+                attempt.roles(),
                 recording,
                 run.templates,
+                prompts=attempt.prompts,
+                message_prompts=attempt.message_prompts,
             )
             outcome = await method.solve(task, method.settings.model_validate(run.settings))
             traces = [event for event in task.trail if isinstance(event, Trace)]
             if recording:
-                asked = models[0].take_sequences() if models else []
+                asked = attempt.metered[0].take_sequences() if models else []
                 task.trail.append(Cost(distinct_tokens=await count_replayed(task, traces, asked)))
             cost = sum((e for e in task.trail if isinstance(e, Cost)), await attempt.cost())
         # Weights can change with no request failing, as when a trainer pushes them.
@@ -77,11 +81,24 @@ class Solver:
         if not await _is_usual(task, outcome):
             task.trail.append(OwnAnswer(outcome.answer))
         verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
-        events = [*task.trail, *await self._mark(problem, task.trail)]
+        events = [*task.trail, *attempt.remarks, *await self._mark(problem, task.trail)]
         return Solution(outcome, verdict, cost, events, attempt.budget.limit_reached)
 
-    def attempt(self, run: RunRecord, journal: Journal, question: str = "") -> Attempt:
-        return Attempt(run, journal, self._backend, self.loaded, question)
+    def attempt(
+        self,
+        run: RunRecord,
+        problem: Problem,
+        journal: Journal,
+        own_prompts: Mapping[str, Prompt] = {},
+        budget: RunBudget | None = None,
+    ) -> Attempt:
+        return Attempt(run, problem, journal, self._backend, self.loaded, own_prompts, budget)
+
+    async def ping_endpoints(self) -> None:
+        """Have each endpoint answer the least of questions."""
+        for each in self.endpoints:
+            asking = each.reply([("user", "Hello")], Sampling(16), {})
+            await asyncio.wrap_future(each.http.submit(asking))
 
     async def check_servers(self, run: RunRecord) -> None:
         """Make sure that they hold the weights that the run began with."""
@@ -125,7 +142,7 @@ async def _is_usual(task: Task, outcome: Outcome) -> bool:
 
 
 def _placement(loaded: Loaded) -> dict[str, str]:
-    if isinstance(loaded, Server):
+    if isinstance(loaded, Served):
         return {"device": "server", "dtype": "unknown", "engine_path": "server"}
     from cobeam.worker.engine.devices import devices_of
 

@@ -46,6 +46,8 @@ def print_summary(client: Client, run: str, form: str) -> Mapping[str, Any]:
         console().print(table)
     else:
         print_records([summary], form)
+        if summary["paused"]:
+            note(f"{run} has {summary['paused']}")
     for cause, count in client.failures(run)[:_CAUSES_SHOWN]:
         note(f"{count} failed with {cause}")
     return summary
@@ -72,7 +74,7 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         "{done} of {problems} done; {truncated} truncated, {unparsed} unparsed, {failed} failed",
     )
     for count, remark in {
-        "cancelled": "were cancelled",
+        "cancelled": f"wait: {summary['paused']}" if summary["paused"] else "were cancelled",
         "limited": "reached problem_tokens or problem_seconds",
         "timeouts": "could not be graded in time, and count as wrong",
     }.items():

@@ -6,11 +6,10 @@ import sys
 
 from rich.console import Console
 
-# ControlTrial characters, and those that make a terminal reorder a line.
+# Control characters, and those that make a terminal reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
 _LOADING_LOGS = ("cobeam.api", "cobeam.scheduler.models.folders", "cobeam.worker.models.loading")
-_PLANNING_LOGS = ("cobeam.scheduler.planning.roles", "cobeam.scheduler.planning.prompts")
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
@@ -47,7 +46,9 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (line := self.format(record)) not in self._said:
             note(line)
-        if record.name in _PLANNING_LOGS:  # The runs of an experiment would each say the same.
+        if record.name.startswith(
+            "cobeam.scheduler.planning."
+        ):  # Each run of a grid would repeat it.
             self._said.add(line)
 
 

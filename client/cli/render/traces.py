@@ -88,8 +88,11 @@ def _answer(trace: Row) -> str:
 def _weight(record: ProblemRecord, trace: Row) -> str:
     if trace.vote_weight is None:
         return ""
-    explain, settings = record.run.declared.explain_weight, record.run.typed_settings
-    reasons = explain(record.problem, settings, Trace.of_row(trace)) if explain else ()
+    explain, prompt = (
+        record.run.declared.explain_weight,
+        record.run.prompt(record.job.kind, trace.model),
+    )
+    reasons = explain(record.problem, prompt, Trace.of_row(trace)) if explain else ()
     return ", ".join([f"{trace.vote_weight:.2f}", *reasons])
 
 

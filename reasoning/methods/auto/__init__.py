@@ -11,6 +11,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.methods.auto.weighing import Question, VoteFeatures, VoteWeights
 from cobeam.reasoning.models import Model
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.search.checks import check_beam as check_beam
 from cobeam.reasoning.search.checks import check_chosen_path as check_chosen_path
 from cobeam.reasoning.search.checks import check_perplexities as check_perplexities
@@ -69,7 +70,7 @@ async def solve(task: Task, settings: AutoSettings) -> Outcome:
                 source.turn_to(_next_writer(task.models, traces, weighting))
             drawn = await source.draw(indices)
             traces += drawn
-            features += (VoteFeatures.of(t, task, chat=settings.chat) for t in drawn)
+            features += (VoteFeatures.of(t, task, task.prompt_of(t.model)) for t in drawn)
             weights = weighting.weigh(features)
             leader, runner_up, *_ = [*await tally(traces, task.equivalent, weights), 0, 0]
             if turn >= len(task.models) and leader - runner_up > settings.lead:
@@ -89,14 +90,14 @@ def weigh(
 ) -> list[float]:
     """Weigh stored traces again, given their mean confidences."""
     features = [
-        replace(VoteFeatures.of(trace, task, chat=settings.chat), confidence=confidence)
+        replace(VoteFeatures.of(trace, task, task.prompt_of(trace.model)), confidence=confidence)
         for trace, confidence in zip(voters, confidences, strict=True)
     ]
     return settings.weighting(models).weigh(features)
 
 
-def explain_weight(problem: Question, settings: AutoSettings, trace: Trace) -> Sequence[str]:
-    return VoteFeatures.of(trace, problem, chat=settings.chat).flaws
+def explain_weight(problem: Question, prompt: Prompt, trace: Trace) -> Sequence[str]:
+    return VoteFeatures.of(trace, problem, prompt).flaws
 
 
 async def check_all_voted(audit: Audit, _settings: AutoSettings) -> None:

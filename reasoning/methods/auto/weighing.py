@@ -10,6 +10,7 @@ from typing import Protocol
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.answers.choices import LETTERS
 from cobeam.reasoning.methods.auto.arithmetic import check_sums
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.trail import Trace
 
 
@@ -60,8 +61,8 @@ class VoteFeatures:
     flaws: Sequence[str]
 
     @classmethod
-    def of(cls, trace: Trace, problem: Question, *, chat: bool) -> "VoteFeatures":
-        flaws = find_flaws(problem, trace.text, trace.answer, chat=chat)
+    def of(cls, trace: Trace, problem: Question, prompt: Prompt) -> "VoteFeatures":
+        flaws = find_flaws(problem, trace.text, trace.answer, chat=prompt.chat)
         return cls(trace.model, trace.answer is not None, fmean(trace.confidences or [0]), flaws)
 
 

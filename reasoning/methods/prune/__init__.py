@@ -34,4 +34,5 @@ METHOD = Method(
     replays=True,
     fair_sample=True,
     verify=(check_clusters,),
+    continues_text=True,
 )

@@ -1,11 +1,15 @@
 """HTTP to one server: so many requests at a time, each retried while that may help."""
 
 import asyncio
+import math
+import re
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -17,15 +21,25 @@ from cobeam.scheduler.models.servers.address import KEYS_VARIABLE, Address
 
 T = TypeVar("T")
 
-_BUSY, _DOWN = {429}, {502, 503, 504}
+_BUSY, _DOWN = {429}, {502, 503, 504, 529}
+_MAY_PASS = {408, 409}
+# No wait mends these, though they come with the status of a rate limit.
+_NO_QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded")
 _TRIES_OF_A_FAILING_REQUEST = 4
 _CONNECT_SECONDS = 10
+_QUOTA_SECONDS = 300
 
 _in_check = ContextVar("in_check", default=False)
 
 
 class ServerError(Exception):
     """The server fails on this request, or refuses it."""
+
+
+class BadRequestError(ServerError):
+    """The server finds fault with the request, as `detail` says in full."""
+
+    detail = ""
 
 
 class ServerChangedError(OutageError):
@@ -38,6 +52,10 @@ class _MayPassError(ServerError):
 
 class _BusyError(OutageError):
     pass
+
+
+class _HopelessError(OutageError):
+    """The server will not serve again soon, so no retry is made."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +75,7 @@ class HttpClient:
         self._in_doubt = False
         self._down_since: float | None = None
         self.seconds_down = 0.0
+        self._not_before = self._held_seconds = 0.0  # A Retry-After holds for every request.
         self._key, self._limits = address.key, limits
         self._slots = asyncio.Semaphore(limits.concurrency)
         self._connections = httpx2.AsyncClient(
@@ -73,28 +92,39 @@ class HttpClient:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def request(
-        self, path: str, body: object = None, *, patient: bool = True, extra_seconds: float = 0
+        self,
+        path: str,
+        body: object = None,
+        *,
+        patient: bool = True,
+        extra_seconds: float = 0,
+        sending: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> Any:
-        """Give the server's reply, for which it may take `extra_seconds` more than is usual."""
+        """Give the server's reply, for which it may take `extra_seconds` more than is usual.
+
+        Each time that the request is on its way, that is inside `sending`.
+        """
         if _in_check.get():  # The requests that wait for the check hold the slots, and repeat it.
             return await self._send(path, body, self._limits.seconds)
         seconds = self._limits.seconds if patient else min(2.0, self._limits.seconds)
-        failures = 0
+        failures, held_before = 0, self._held_seconds
 
         def worth_repeating(error: BaseException) -> bool:
             nonlocal failures
             failures += isinstance(error, _MayPassError)
             passing = isinstance(error, OutageError | _MayPassError)
-            lasting = isinstance(error, ServerChangedError)
+            lasting = isinstance(error, ServerChangedError | _HopelessError)
             return passing and not lasting and failures < _TRIES_OF_A_FAILING_REQUEST
 
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(worth_repeating),
             wait=tenacity.wait_random_exponential(multiplier=0.25, max=15),
-            stop=lambda state: state.idle_for > seconds,
+            stop=lambda state: max(state.idle_for, self._held_seconds - held_before) > seconds,
             reraise=True,
         )
-        return await retrying(self._attempt, path, body, self._limits.seconds + extra_seconds)
+        return await retrying(
+            self._attempt, path, body, self._limits.seconds + extra_seconds, sending
+        )
 
     def close(self) -> None:
         self.submit(self._disconnect()).result()
@@ -109,13 +139,16 @@ class HttpClient:
         await asyncio.gather(*unfinished, return_exceptions=True)
         await self._connections.aclose()
 
-    async def _attempt(self, path: str, body: object, seconds: float) -> Any:
+    async def _attempt(self, path: str, body: object, seconds: float, sending: Any) -> Any:
         async with self._slots:
             checked = False
             try:
+                while (wait := self._not_before - time.monotonic()) > 0:
+                    await asyncio.sleep(wait)
                 await self._pass_check()
                 checked = True
-                reply = await self._send(path, body, seconds)
+                with sending():
+                    reply = await self._send(path, body, seconds)
             except (OutageError, ServerError) as error:
                 self._in_doubt |= not (checked and isinstance(error, _BusyError))
                 self._down_since = self._down_since or time.monotonic()
@@ -154,14 +187,39 @@ class HttpClient:
         if reply.status_code in (401, 403):
             raise ServerError(f"{said}; give its key in {KEYS_VARIABLE} as HOST:PORT=KEY")
         if not reply.is_success:
-            kind: type[Exception] = _MayPassError if reply.is_server_error else ServerError
-            kind = OutageError if reply.status_code in _DOWN else kind
-            kind = _BusyError if reply.status_code in _BUSY else kind
-            raise kind(f"{said}: {' '.join(self._redact(reply.text).split())[:200]}")
+            raise self._error(said, reply)
         try:
             return reply.json()
         except ValueError:
             raise ServerError(f"{said}, but not in JSON") from None
 
+    def _error(self, said: str, reply: httpx2.Response) -> Exception:
+        status, detail = reply.status_code, " ".join(self._redact(reply.text).split())
+        cause = f"{said}: {detail[:200]}"
+        if status == 402 or _NO_QUOTA.search(detail):
+            return _HopelessError(f"the quota is used up. {cause}", _QUOTA_SECONDS)
+        if status in (400, 422):
+            (error := BadRequestError(cause)).detail = detail
+            return error
+        if (wait := _retry_after(reply.headers)) > self._limits.seconds:
+            return _HopelessError(f"{cause}, and asks for a wait of {wait:.0f} s", wait)
+        now = time.monotonic()
+        self._held_seconds += max(0, now + wait - max(now, self._not_before))
+        self._not_before = max(self._not_before, now + wait)
+        if status in _BUSY | _DOWN:
+            return _BusyError(cause) if status in _BUSY else OutageError(cause)
+        may_pass = reply.is_server_error or status in _MAY_PASS
+        return _MayPassError(cause) if may_pass else ServerError(cause)
+
     def _redact(self, text: str) -> str:
         return text.replace(self._key, "***") if self._key else text
+
+
+def _retry_after(headers: httpx2.Headers) -> float:
+    """Read how many seconds a server wants to be left alone; 0 if it does not say."""
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError):
+            if math.isfinite(seconds := float(headers.get(name, "")) / unit):
+                return max(0, seconds)
+    date = parsedate_tz(headers.get("retry-after"))
+    return max(0, mktime_tz(date) - time.time()) if date else 0

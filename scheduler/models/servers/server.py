@@ -103,8 +103,7 @@ class Server(ABC):
         """Give the text that the tokens from `start` on add to those before them."""
         return await added_text(self._detokenize, tokens, start, len(tokens))
 
-    async def chat(self, message: str, options: dict[str, object]) -> str:
-        messages = [{"role": "user", "content": message}]
+    async def chat(self, messages: object, options: dict[str, object]) -> str:
         return await self._render(
             messages, add_generation_prompt=True, chat_template_kwargs=options
         )

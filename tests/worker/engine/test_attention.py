@@ -131,7 +131,7 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
         from triton.backends.compiler import GPUTarget
         from triton.compiler import ASTSource
         from cobeam.worker.engine.attention.kernel import attend_splits
-        from cobeam.worker.engine.attention.kernel_attention import kernel_shape
+        from cobeam.worker.engine.attention.split_kv import kernel_shape
         for card, dtype, size, dim, cap, window in [
             (90, "*bf16", 2, 128, 0, 0),
             (86, "*bf16", 2, 256, 50.0, 4096),
