@@ -20,6 +20,9 @@ from cobeam.reasoning.errors import InputError
 
 log = logging.getLogger(__name__)
 
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_FOLDERS = ("", "lora_adapter")
+
 _MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors"}
 _CHUNK_BYTES = 1 << 25  # Large, as each chunk waits for the interpreter's lock while torch imports.
 _PROGRESS_SECONDS = 5
@@ -69,14 +72,16 @@ def read_chunks(path: Path) -> Iterator[memoryview]:
 
 
 def _file_digests(folder: Path) -> dict[str, "_FileDigest"]:
-    if not (folder / "config.json").is_file():
+    adapters = [folder / each / ADAPTER_CONFIG for each in ADAPTER_FOLDERS]
+    if not any(path.is_file() for path in (folder / "config.json", *adapters)):
         raise InputError(f"{folder} is not a model folder: it has no config.json")
     found = {}
-    for path in sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES):
+    paths = (path for each in ADAPTER_FOLDERS for path in (folder / each).glob("*"))
+    for path in sorted(path for path in paths if path.suffix in _MODEL_FILES):
         target = path.resolve()
         if target not in _digests or not _digests[target].is_current():
             _digests[target] = _FileDigest(target)
-        found[path.name] = _digests[target]
+        found[str(path.relative_to(folder))] = _digests[target]
     return found
 
 

@@ -174,7 +174,7 @@ def test_sweetspan_drops_a_disputed_spans_highest_and_lowest_score(ratio, answer
     ],
 )
 def test_a_span_is_whole_words_of_the_solution(sample, span, finished):
-    found = cut_span(Completion(sample, 5, "halt"), 4, "Question:", "The final")
+    found = cut_span(Completion(sample, 5, "halt"), 4, PROMPT, "The final")
     assert (found.text, found.finished) == (span, finished)
 
 

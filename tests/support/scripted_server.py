@@ -1,4 +1,4 @@
-"""A server that speaks as vLLM and SGLang do, for a scripted model whose tokens are characters."""
+"""A server that speaks as vLLM, SGLang and OpenAI do, for a scripted model of characters."""
 
 import json
 import time
@@ -31,16 +31,21 @@ class Script:
 
     def __init__(self):
         self.requests = []
-        self.before_reply = lambda _path, _body: None  # It may give a status, or "nonsense".
+        self.before_reply = lambda _path, _body: None  # A status, with any body and headers.
         self.key, self.can_score, self.delay, self.steps, self.padding = None, True, 0, 2, 0
         self.weights, self.root, self.context = 0, None, 4096
         self.says = None  # A fixed solution.
         self.garble = lambda _body: False
         self.active = self.most_active = 0
         self.lock = Lock()
+        self.chat_reply = lambda _body: {}  # Fields to lay over a chat's choice, and its usage.
+        self.keys = []
 
     def completions(self):
         return [body for path, body in self.requests if is_completion(body)]
+
+    def chats(self):
+        return [body for path, body in self.requests if path.endswith("/chat/completions")]
 
     def write(self, model, tokens, seed, most, stops):
         """The new tokens, and what ended them: a stop string, EOS or None."""
@@ -82,8 +87,17 @@ class Script:
                 return dict.fromkeys(("prompt", "text"), text_of(body["tokens"]))
             case "/v1/completions":
                 return {"choices": [self._vllm(body)]}
+            case "/v1/chat/completions":
+                return self._chat(body)
             case "/generate":
                 return self._sglang(body)
+
+    def _chat(self, body):
+        answer = roll(body["model"], body["messages"], body.get("seed")) % 3
+        choice = {"message": {"content": f"So it is \\boxed{{{answer}}}."}, "finish_reason": "stop"}
+        choice |= self.chat_reply(body)
+        usual = {"prompt_tokens": 30, "completion_tokens": 100, "total_tokens": 130}
+        return {"usage": choice.pop("usage", usual), "choices": [choice]}
 
     def _vllm(self, body):
         model, prompt = body["model"], body["prompt"]
@@ -147,16 +161,20 @@ class _Handler(BaseHTTPRequestHandler):
             script.most_active = max(script.most_active, script.active)
         time.sleep(script.delay if "tokenize" not in self.path else 0)
         sent = self.headers.get("Authorization")
-        status = script.before_reply(self.path, body)
+        script.keys.append(sent)
+        status, error, headers = script.before_reply(self.path, body), f"no luck for {sent}", {}
+        if isinstance(status, tuple):
+            status, error, headers = status
         status = status or (401 if script.key and sent != f"Bearer {script.key}" else 200)
-        reply = script.reply(self.path, body) if status == 200 else {"error": f"no luck for {sent}"}
+        reply = script.reply(self.path, body) if status == 200 else {"error": error}
         if status == "nonsense":
             status, reply = 200, {}
         with script.lock:
             script.active -= 1
         data = json.dumps(reply).encode()
         self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
+        for header in {**headers, "Content-Length": str(len(data))}.items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(data)
 
@@ -171,4 +189,5 @@ def scripted_server():
     script = Script()
     with http_server(partial(_Handler, script)) as script.url:
         script.models = [f"--model=vllm:a@{script.url}", f"--model=vllm:b@{script.url}"]
+        script.endpoints = [f"openai:{name}@{script.url}/v1" for name in "ab"]
         yield script

@@ -93,9 +93,9 @@ def change_config(folder, file="config.json", **changes):
 
 
 @torch.inference_mode()
-def plain_perplexity(model, words, prefix, text):
+def plain_perplexity(model, words, prefix, text, **encoding):
     """The text's token count and perplexity, from one uncached forward pass."""
-    alone, whole = words.encode(prefix), words.encode(prefix + text)
+    alone, whole = words.encode(prefix, **encoding), words.encode(prefix + text, **encoding)
     start = next(i for i in range(len(whole)) if whole[: i + 1] != alone[: i + 1])
     targets = torch.tensor(whole[start:])
     output = model(torch.tensor([whole]), use_cache=False, logits_to_keep=len(targets) + 1)

@@ -25,6 +25,8 @@ _EXPERTS = re.compile("expert|router|moe")
 _ATTENTION_EPSILONS = 2  # Its reference is exact, and has the very same inputs.
 _OTHER_EPSILONS = 6  # Both sides round, several times each.
 _LEAST_BOUND = 1e-3  # In float32, the order of a sum counts for more than its last digit.
+# Quantised layers compute in a type of their own, and some round their inputs by the whole batch.
+_QUANTISED_BOUND = 0.1
 
 
 class Activations:
@@ -68,7 +70,8 @@ class Activations:
 
         epsilon = max(torch.finfo(rows.dtype).eps for rows in self._recorded.values())
         for stage, error, epsilons in self._gaps:
-            bound = max(epsilons * epsilon, _LEAST_BOUND)
+            is_coarse = epsilons == _OTHER_EPSILONS and getattr(model, "is_quantized", False)
+            bound = max(epsilons * epsilon, _QUANTISED_BOUND if is_coarse else _LEAST_BOUND)
             if not error <= bound:
                 return f"by {error:.2g} in {stage}, where rounding explains {bound:.2g}"
         return None

@@ -1,6 +1,7 @@
 """Loads a model's weights."""
 
 import logging
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,9 @@ from typing import Any
 
 import torch
 from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
 )
@@ -18,7 +21,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.models.checkpoints import Checkpoint, ModelKind, loading, open_checkpoint
-from cobeam.scheduler.models.folders import folder_revision, locate, model_folder
+from cobeam.scheduler.models.folders import folder_revision, locate
 from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.models.hub_kernels import BUILT_IN_KERNELS, needed_kernels
 from cobeam.worker.models.judge import Classifier
@@ -31,6 +34,9 @@ log = logging.getLogger(__name__)
 
 Local = LoadedModel | Classifier | PairRanker | Seq2SeqModel
 
+_NOT_FOR_TEXT = re.compile(
+    r"(?:^|\.)(?:vision_tower|vision_model|visual|audio_tower|multi_modal_projector)\."
+)
 _KINDS: dict[ModelKind, tuple[Any, Any]] = {
     "causal language model": (AutoModelForCausalLM, LoadedModel),
     "classifier": (AutoModelForSequenceClassification, Classifier),
@@ -57,23 +63,30 @@ def load_local(
     checkpoint = open_checkpoint(locate(name, path), revision, trusted=trusted)
     if checkpoint.tokenizer is None:
         raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
-    loader, holder = _KINDS[checkpoint.kind]
+    holder = _KINDS[checkpoint.kind][1]
     with loading(name), needed_kernels(checkpoint.config, trusted=trusted):
         where = place(partial(weights_bytes, checkpoint), device, dtype)
         log.info("loading %s on %s in %s", name, where["device_map"], where["dtype"])
-        model, report = loader.from_pretrained(
+        model, report = _loader(checkpoint).from_pretrained(
             **checkpoint.source,
             **where,
             **BUILT_IN_KERNELS,
             config=checkpoint.config,
             output_loading_info=True,
+            # With an adapter that it found itself, it would not report on the base's weights.
+            adapter_kwargs={"subfolder": "none"} if checkpoint.adapter else None,
         )
         # transformers fills missing weights at random, and the answers would be noise.
-        if missing := report["missing_keys"]:
+        if missing := [key for key in report["missing_keys"] if not _NOT_FOR_TEXT.search(key)]:
             raise InputError(f"its files lack {len(missing)} weights, such as {min(missing)}")
-        if folder := model_folder(checkpoint.name):
+        if checkpoint.adapter:
+            from cobeam.worker.models.adapters import merge_adapter  # PEFT is slow to import.
+
+            model = merge_adapter(model, checkpoint.adapter)
+        _drop_other_modalities(model)
+        if checkpoint.folders:
             _leave_files(model)
-            if folder_revision(folder) != checkpoint.revision:
+            if any(folder_revision(folder) != was for folder, was in checkpoint.folders.items()):
                 raise InputError("its files changed while they were read")
         # Checking a model starts OpenMP threads, which end with the thread that did so.
         # With more of them than cores, the engine's would sleep and wake at every operation.
@@ -85,6 +98,25 @@ def load_local(
     return loaded
 
 
+def _loader(checkpoint: Checkpoint) -> Any:
+    """Choose the class to load with. Some wrappers' language models can be loaded alone."""
+    if checkpoint.kind != "causal language model" or not checkpoint.is_multimodal:
+        return _KINDS[checkpoint.kind][0]
+    needs_wrapper = type(checkpoint.config) not in MODEL_FOR_CAUSAL_LM_MAPPING
+    if checkpoint.adapter:
+        from cobeam.worker.models.adapters import adapts_wrapper
+
+        needs_wrapper |= adapts_wrapper(checkpoint.adapter)
+    return AutoModelForImageTextToText if needs_wrapper else AutoModelForCausalLM
+
+
+def _drop_other_modalities(model: torch.nn.Module) -> None:
+    for parent in (model, *model.children()):
+        for name, _ in list(parent.named_children()):
+            if _NOT_FOR_TEXT.search(f"{name}."):
+                setattr(parent, name, None)
+
+
 def _leave_files(model: torch.nn.Module) -> None:
     """Copy the weights that are mapped from their files, which a trainer may overwrite."""
     for tensor in (*model.parameters(), *model.buffers()):
@@ -94,7 +126,7 @@ def _leave_files(model: torch.nn.Module) -> None:
 
 def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
     """Size the model that `load_local` would build, from its configuration alone."""
-    loader, config = _KINDS[checkpoint.kind][0], deepcopy(checkpoint.config)
+    loader, config = _loader(checkpoint), deepcopy(checkpoint.config)
     config._attn_implementation = config._experts_implementation = None
     options = {"trust_remote_code": checkpoint.source["trust_remote_code"]}
     if options["trust_remote_code"]:
@@ -102,4 +134,19 @@ def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
     with torch.device("meta"):
         is_auto = hasattr(loader, "from_config")
         model = loader.from_config(config, **options) if is_auto else loader(config)
-    return int(model.num_parameters() * getattr(torch, dtype).itemsize)
+    _drop_other_modalities(model)
+    size = getattr(torch, dtype).itemsize
+    inner = _quantised_bytes(checkpoint.config) or size  # The embeddings and the head never are.
+    return int(
+        sum(p.numel() * (inner if ".layers." in n else size) for n, p in model.named_parameters())
+    )
+
+
+def _quantised_bytes(config: Any) -> float | None:
+    """Estimate what one weight of a quantised layer takes, with its share of the scales."""
+    if not (scheme := getattr(config, "quantization_config", None)):
+        return None
+    groups = (group.get("weights") or {} for group in (scheme.get("config_groups") or {}).values())
+    bits = scheme.get("bits") or max((each.get("num_bits", 0) for each in groups), default=0)
+    has_four = scheme.get("load_in_4bit") or "fp4" in str(scheme.get("quant_method"))
+    return (bits or (4 if has_four else 8)) / 8 * 1.125

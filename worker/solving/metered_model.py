@@ -15,6 +15,7 @@ from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.encoding import Encoder
 from cobeam.worker.solving.journal import Journal, content_key
 
+_A_WORD = "A"
 _BARE_PROMPT = Prompt(PLACEHOLDER)
 
 
@@ -66,7 +67,7 @@ class MeteredModel:
 
     async def generate(self, prefix: str, samplings: Sequence[Sampling]) -> list[Completion]:
         async def draw(rationed: Sequence[Sampling]) -> list[Completion]:
-            (prompt,) = await self._encode([prefix])
+            prompt = await self._encode_to_continue(prefix)
             room = self.context - len(prompt)
             fitting = [replace(each, max_tokens=min(each.max_tokens, room)) for each in rationed]
             samples = await self._sample(prefix, prompt, fitting)
@@ -114,6 +115,22 @@ class MeteredModel:
             distinct_tokens=count_nodes([array("i", preamble), *self._sequences]) - len(preamble),
         )
 
+    async def _encode_to_continue(self, prefix: str) -> list[int]:
+        """Encode a blank line that ends a step as it is before a word.
+
+        At the end of a text, GPT-2's kind of tokenizer makes it one token, which the model has
+        seen only before an indent.
+        """
+        if prefix.endswith("\n") and prefix[-2:].isspace() and self._is_solution(prefix):
+            (tokens,) = await self._encode([prefix + _A_WORD])
+            if await self._backend.decode(tokens, len(tokens) - 1) == _A_WORD:
+                return tokens[:-1]
+        return (await self._encode([prefix]))[0]
+
+    def _is_solution(self, prefix: str) -> bool:
+        """Say whether the prefix is the problem's prompt with some of a solution after it."""
+        return prefix.startswith(self._prompt_text) and prefix != self._prompt_text
+
     async def _sample(
         self, prefix: str, prompt: list[int], samplings: Sequence[Sampling]
     ) -> list[Completion]:
@@ -136,8 +153,9 @@ class MeteredModel:
                 samples[place] = replace(so_far, text=text, ending="length")
 
         # What the model has written so far decides whether it is still reasoning.
-        is_solution = prefix.startswith(self._prompt_text)
-        before = self._prompt.reply_opening + prefix[len(self._prompt_text) :] * is_solution
+        before = self._prompt.reply_opening + prefix[len(self._prompt_text) :] * self._is_solution(
+            prefix
+        )
 
         def stopped(number: int, text: str) -> str | None:
             sampling, marker = samplings[unfinished[number]], self._prompt.question_marker
