@@ -8,7 +8,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cobeam.reasoning.answers import Kind, extract_answer
-from cobeam.reasoning.chat_marks import drop_thinking_marks, first_turn_mark, reply_of
+from cobeam.reasoning.chat_marks import (
+    ThinkingMarks,
+    drop_thinking_marks,
+    first_turn_mark,
+    reply_of,
+)
 from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.traces.source import Recording
@@ -60,6 +65,11 @@ class Task:
         """Whether a text may come from one of several models, of which some are in a chat."""
         return len(self.prompts) > 1 and any(prompt.chat for prompt in self.prompts.values())
 
+    @property
+    def thinking_marks(self) -> list[ThinkingMarks]:
+        """Those of its models that are not among the known ones."""
+        return [prompt.marks for prompt in self.prompts.values() if prompt.marks]
+
     def prompt_of(self, model: str) -> Prompt:
         return self.prompts.get(model, self.prompt)
 
@@ -68,7 +78,7 @@ class Task:
         if writer or not self.mixes_chats:
             prompt = self.prompt_of(writer or "")
             return prompt.answer_in(solution, self.kind, self.choices, truncated=truncated)
-        own = filter(None, (prompt.marks for prompt in self.prompts.values()))
+        own = self.thinking_marks
         marks = next((m for m in own if m.opening in solution or m.closing in solution), None)
         return extract_answer(solution, self.kind, self.choices, truncated=truncated, marks=marks)
 
@@ -81,8 +91,9 @@ class Task:
 
     async def without_marks(self, text: str) -> tuple[str, bool]:
         """Drop every model's thinking marks, and stop at any other special token; say if it did."""
-        text = drop_thinking_marks(text, [p.marks for p in self.prompts.values() if p.marks])
-        spellings = await gather(*(model.special_spellings(text) for model in self.models))
+        text = drop_thinking_marks(text, self.thinking_marks)
+        readers = filter(None, (*self.models, self.cast.critic, self.cast.aggregator))
+        spellings = await gather(*(model.special_spellings(text) for model in readers))
         end = first_turn_mark(text, [each for own in spellings for each in own])
         return text[:end], end is not None
 

@@ -13,7 +13,7 @@ from cobeam.scheduler.planning import Plan
 from cobeam.storage import jobs, runs
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress
-from cobeam.storage.prompts import copy_problem_prompts, store_prompts
+from cobeam.storage.prompts import MESSAGE, copy_problem_prompts, store_prompts
 from cobeam.storage.spending import set_limit
 
 _OPTIONAL = ("system", "thinking", "template_args", "per_model")
@@ -99,7 +99,7 @@ def _identity(run: runs.RunRecord) -> dict[str, object]:
         f"the prompt of {model} for {variant}": undated(prompt.template, chat=prompt.chat)
         for variant, own in sorted(run.prompts.items())
         for model, prompt in sorted(own.items())
-        if prompt.template != run.template and not run.source_id
+        if prompt.template != run.template and variant != MESSAGE and not run.source_id
     }
     is_chat = any(prompt.chat for own in run.prompts.values() for prompt in own.values())
     return {

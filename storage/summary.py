@@ -1,5 +1,6 @@
 """What a run achieved and what it cost."""
 
+import json
 import math
 from dataclasses import fields
 from datetime import UTC
@@ -9,10 +10,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.trail import EndpointRemark
 from cobeam.storage.progress import run_progress
 from cobeam.storage.pruning_summary import cluster_figures, savings
 from cobeam.storage.runs import RunRecord, load_run
-from cobeam.storage.tables import Job, Quota, Result, Run, State
+from cobeam.storage.tables import Event, Job, Quota, Result, Run, State
+
+_REMARKS_SHOWN = 5
 
 
 def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
@@ -52,6 +56,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         **cost,
         **savings(run, cost),
         **cluster_figures(connection, run_id),
+        "endpoint_remarks": _endpoint_remarks(connection, run_id),
         "lock_in": sum(locked for locked, _ in later) / sum(n for _, n in later) if later else None,
     }
 
@@ -116,6 +121,17 @@ def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:
         .order_by(func.count().desc())
     )
     return [(row.error, row.problems) for row in connection.execute(query)]
+
+
+def _endpoint_remarks(connection: Connection, run_id: int) -> list[str]:
+    """Say what endpoints most often did not do as they were asked."""
+    query = select(Event.data, func.count()).join(Job).where(Job.run_id == run_id)
+    query = query.where(Event.kind == EndpointRemark.__name__).group_by(Event.data)
+    commonest = query.order_by(func.count().desc(), Event.data).limit(_REMARKS_SHOWN)
+    return [
+        "{model}: {remark:.200}".format_map(json.loads(data)) + f" (problems: {count:,})"
+        for data, count in connection.execute(commonest)
+    ]
 
 
 def _writers(run: RunRecord) -> str:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from cobeam.reasoning.chat_marks import drop_thinking_marks
 from cobeam.reasoning.formats import ModelName
 from cobeam.reasoning.judge import ask_briefly
 from cobeam.reasoning.method import Method
@@ -74,6 +75,8 @@ async def pick(task: Task, settings: PanelSettings, path: Path, steps: Sequence[
     async def ask(template: str, max_tokens: int, **texts: str) -> str:
         solution = path.text.strip() or "(none yet)"
         request = fill(task.templates[template], question=task.question, solution=solution, **texts)
+        if task.prompt.chat:
+            request = drop_thinking_marks(request, task.thinking_marks)
         if chat := task.message_prompts.get(critic.name):
             said = await ask_briefly(critic, chat, request, max(max_tokens, _CHAT_TOKENS))
             return " ".join((await task.without_marks(said.text))[0].split())

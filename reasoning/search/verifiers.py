@@ -4,6 +4,7 @@ from asyncio import gather
 from collections.abc import Awaitable, Callable, Sequence
 from statistics import fmean
 
+from cobeam.reasoning.chat_marks import drop_thinking_marks
 from cobeam.reasoning.models import Likelihood, Model
 from cobeam.reasoning.rewards import RewardSettings
 from cobeam.reasoning.search.paths import Branching, Rating
@@ -38,6 +39,10 @@ def by_reward(task: Task, settings: RewardSettings) -> Verifier:
         assert task.cast.reward_model
         earlier = [step.text for step in branching.parent.steps]
         solutions = [[*earlier, text] for text in branching.proposals]
+        if task.prompt.chat:
+            solutions = [
+                [drop_thinking_marks(s, task.thinking_marks) for s in each] for each in solutions
+            ]
         rated = await task.cast.reward_model.rate(task.question, solutions)
         return [Rating(each[-1], settings.combine(each)) if each else None for each in rated]
 

@@ -16,6 +16,7 @@ from cobeam.reasoning.methods import METHODS
 from tests.client.test_report import browsing, open_problem
 from tests.support import CHECKOUT
 from tests.support.morning import HOSTILE
+from tests.support.scripted_server import text_of
 
 
 @pytest.fixture
@@ -50,6 +51,24 @@ def test_the_manuals_method_runs_and_is_tallied_rightly(cobeam, problems, server
     tally = ", ".join(f"{count} for {answer}" for answer, count in votes)
     assert f"Votes: {tally}\n" in cobeam("show", "own", "0").stdout
     assert "follow from" in cobeam("verify", "own").stderr
+
+
+def test_the_released_method_gives_each_model_its_own_prompt(cobeam, problems, server, plugins):
+    models = *server.models, f"--model={server.endpoints[0]}"
+    settings = "--set=chat=true", "--set=2.chat=false", "--set=each=1"
+    cobeam("run", problems, "--method=ensemble-vote", *models, *settings, "--limit=1")
+    sent = {
+        body["model"]: (text_of(body["prompt"]), body["stop"])
+        for body in server.completions()
+        if "prompt" in body
+    }
+    first, second, third = (
+        row["prompt"]
+        for row in cobeam.sql("SELECT * FROM v_prompts ORDER BY substr(model, 1, 1) DESC, model")
+    )
+    assert sent == {"a": (first, []), "b": (second, ["\nQuestion:"])}
+    assert (first[:13], second[:10]) == ("User: What is", "Solve each")
+    assert server.chats()[0]["messages"] == [{"role": "user", "content": third}]
 
 
 @pytest.fixture

@@ -121,11 +121,13 @@ def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
     assert flags[-1] == sums[1]
 
 
-def test_calibrate_keeps_one_model_for_a_chat(cobeam, server, sums, lenient):
-    result = cobeam("calibrate", *sums, *server.models, "--set=chat=true", "--format=json")
-    (kept,) = [member for member in json.loads(result.stdout) if member["kept"]]
-    assert kept["trust"] == 1
+def test_calibrate_keeps_each_models_own_settings(cobeam, server, sums, lenient):
+    result = cobeam("calibrate", *sums, *server.models, "--set=2.chat=true", "--format=json")
+    assert [
+        row["chat"] for row in cobeam.sql("SELECT DISTINCT model, chat FROM v_prompts ORDER BY 1")
+    ] == [0, 1]
     flags = shlex.split(result.stderr.rpartition("cobeam run DATASET")[2])
+    assert flags[-1] == "--set=2.chat=true"
     assert cobeam.rows("run", sums[0], *flags)[0]["done"] == 10
 
 
@@ -147,7 +149,6 @@ def test_calibrate_refuses_what_it_cannot_learn_from(cobeam, server, sums):
         ("trust=1,nan", "from 0.001 to 1000"),
         ("trust=high,low", "setting trust=high,low"),
         ("traces=2", "2 traces are too few to hear 2 models"),
-        ("chat=true", "name one model"),
     ],
 )
 def test_settings_that_do_not_go_with_the_models_are_refused(cobeam, server, sums, setting, cause):

@@ -116,6 +116,19 @@ def test_refused_parameters_are_left_out(cobeam, vote, server, errors, left_out,
     assert {frozenset(everything - body.keys()) for body in server.served} == {frozenset(left_out)}
     assert len(server.chats()) - len(server.served) <= 3 * len(errors)
     assert remarks(cobeam) == [f"it does not take {key}" for key in noted]
+    assert cobeam("results", "it").stdout.count("(problems: 12)") == len(noted)
+
+
+def test_a_limit_past_the_context_is_left_to_the_server(cobeam, vote, server):
+    error = refusing("messages", "The maximum context length is 8192, and you requested 64030.")
+    server.before_reply = lambda _, body: error if "max_tokens" in (body or {}) else None
+    assert cobeam.rows(*vote, "--limit=1")[0]["done"] == 1
+
+
+def test_an_error_that_quotes_the_request_costs_the_others_no_parameter(cobeam, vote, server):
+    server.before_reply = lambda _, body: (400, body, {}) if "What is 0" in str(body) else None
+    assert cobeam.rows(*vote, "--limit=3", "--in-flight=1", expect=1)[0]["done"] == 2
+    assert all({"seed", "top_p"} < b.keys() for b in server.served if "What is" in str(b))
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,17 @@ def test_a_search_that_is_killed_goes_on_from_its_journal(cobeam):
     assert resumed["replayed_calls"] > 0
     assert resumed["distinct_tokens"] == calm["distinct_tokens"]
     assert_same_trail(*(cobeam.sql(TRAIL.format(name)) for name in ("killed", "calm")))
+
+
+def test_a_step_after_a_blank_line_begins_as_the_model_would_have_it(cobeam):
+    """SmolLM2 has one token for a blank line at the end of a text, and two before a word."""
+    search = "--method=beam", "--set=beam_width=1", "--set=candidates_per_round=1"
+    greedy = "--set=temperature=0", "--set=step_boundary=paragraph", "--set=max_step_tokens=200"
+    common = EXAMPLES, "--model=HuggingFaceTB/SmolLM2-135M-Instruct", "--limit=2", "--dtype=float32"
+    common += "--set=chat=true", "--set=max_tokens=90"
+    cobeam("run", *common, *search, *greedy, "--name=steps")
+    cobeam("run", *common, "--method=greedy", "--name=whole")
+    wholes = {row["problem_id"]: row["output"] for row in cobeam.rows("export", "whole")}
+    assert cobeam.sql("SELECT * FROM v_candidates WHERE round > 1")
+    for row in cobeam.rows("export", "steps"):
+        assert wholes[row["problem_id"]].startswith(row["output"])

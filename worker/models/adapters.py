@@ -25,7 +25,7 @@ def merge_adapter(model: Any, adapter: Adapter) -> Any:
         model.resize_token_embeddings(sizes[0], mean_resizing=False)
     with warnings.catch_warnings(record=True, action="always") as caught:
         adapted = PeftModel.from_pretrained(model, **adapter.source)
-    # PEFT only warns of weights that fit nowhere. It saves grown embeddings twice, which is harmless.
+    # PEFT only warns of weights that fit nowhere. Grown embeddings it saves twice, harmlessly.
     for said in (str(each.message) for each in caught if "adapter keys" in str(each.message)):
         keys = [key for key in re.findall(r"'(\S+)'", said) if not _SECOND_COPY.search(key)]
         if keys or "missing" in said:

@@ -80,6 +80,8 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     }.items():
         if summary[count]:
             yield "", f"{summary[count]} {remark}"
+    for remark in summary["endpoint_remarks"]:
+        yield "endpoint", remark
     if summary["length_unit"] == "words":
         yield line(
             "words", "{generated_tokens:,} generated (no tokenizer, so lengths are in words)"

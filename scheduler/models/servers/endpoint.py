@@ -7,7 +7,7 @@ sent until it has been refused. `n` and `stop` are never sent: many refuse or ig
 import logging
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 
 # Both are sent, since a server that ignores the one would write without a limit.
 _LIMITS = ("max_completion_tokens", "max_tokens")
-_TOO_HIGH = re.compile(r"too large|at most|less than|exceed|range|maximum|<=|must be between", re.I)
+_OUT_OF_RANGE = re.compile(
+    r"too large|at most|less than|exceed|range|maximum|<=|must be between", re.I
+)
 _USUAL_TOKENS, _SECONDS_A_TOKEN, _MOST_EXTRA_SECONDS = 256, 0.5, 3600
 _BYTES_A_TOKEN = 4
 
@@ -77,35 +79,38 @@ class Endpoint:
         longer = (sampling.max_tokens - _USUAL_TOKENS) * _SECONDS_A_TOKEN
         options: dict[str, Any] = {"sending": sending}
         options["extra_seconds"] = min(max(0, longer), _MOST_EXTRA_SECONDS)
-        too_high = False
+        too_high, blamed = sampling.max_tokens >= self._too_high, set[str]()
         while True:
-            too_high |= sampling.max_tokens >= self._too_high
-            left_out = self._refused.union(_LIMITS if too_high else ())
+            left_out = self._refused.union(blamed, _LIMITS if too_high else ())
             sent = {key: value for key, value in wanted.items() if key not in left_out}
             body = {"model": self._model, "messages": as_messages(turns), **sent}
             try:
                 found = await self.http.request("/chat/completions", body, **options)
                 break
             except BadRequestError as error:
-                culprit = _blamed_parameter(error.detail, list(sent))
-                if culprit in _LIMITS and _TOO_HIGH.search(error.detail):
+                culprit, out_of_range = (
+                    _blame(error.detail, sent),
+                    _OUT_OF_RANGE.search(error.detail),
+                )
+                of_context = "context" in error.detail.lower()
+                if not too_high and out_of_range and (of_context or culprit in _LIMITS):
                     too_high = True  # So the server's own limit is the lower one.
-                    if "context" not in error.detail.lower():
+                    if not of_context:
                         self._too_high = min(self._too_high, sampling.max_tokens)
-                elif culprit is None or sent.keys() & _LIMITS == {culprit}:
+                elif culprit is None or out_of_range or sent.keys() & _LIMITS == {culprit}:
                     raise
                 else:
-                    self._refuse(culprit, variables)
+                    blamed.add(culprit)
+        # Only now is it sure, since an error may quote the whole request.
+        for parameter in blamed - self._refused:
+            self._refused.add(parameter)
+            if _matters(parameter, variables):
+                log.warning("%s does not take %s, and goes on without it", self.name, parameter)
         ignored = [key for key in wanted if key in self._refused and _matters(key, variables)]
         try:
             return _read(found, turns, [f"it does not take {key}" for key in ignored])
         except (*MALFORMED_REPLY, AttributeError) as error:
             raise ServerError(f"{self.http.url} gave an unexpected reply") from error
-
-    def _refuse(self, parameter: str, variables: Mapping[str, Any]) -> None:
-        if parameter not in self._refused and _matters(parameter, variables):
-            log.warning("%s does not take %s, and goes on without it", self.name, parameter)
-        self._refused.add(parameter)
 
 
 def _parameters(sampling: Sampling, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,12 +133,9 @@ def _matters(parameter: str, variables: Mapping[str, Any]) -> bool:
     return parameter not in _LIMITS and (parameter != "reasoning_effort" or parameter in variables)
 
 
-def _blamed_parameter(detail: str, sent: Sequence[str]) -> str | None:
+def _blame(detail: str, sent: Collection[str]) -> str | None:
     """Find the parameter that an error names in its own field, or else first."""
-    if not sent:
-        return None
-    names = "|".join(sent)
-    # FastAPI's errors repeat the whole request after the place of the fault.
+    names = "|".join(sent) or "(?!)"
     named = re.search(rf'"param": ?"({names})"', detail) or re.search(rf"\b({names})\b", detail)
     return named[1] if named else None
 
