@@ -2,6 +2,7 @@
 
 import json
 import math
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,12 @@ DEEP = {
     "intermediate_size": 128,
     "initializer_range": 0.25,
 }
+ROPE_SWITCH = 50
+_HYBRID = _SHAPE | {
+    "num_hidden_layers": 3,
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+}
+_WINDOWED = _SHAPE | {"head_dim": 8, "sliding_window": 8}
 ARCHITECTURES = {
     "llama": _SHAPE,
     "mistral": _SHAPE | {"sliding_window": 8},
@@ -43,6 +50,32 @@ ARCHITECTURES = {
     "qwen3": _SHAPE | {"head_dim": 16},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 1024},
     "lfm2": _SHAPE | {"layer_types": ["conv", "full_attention"]},
+    "qwen3_5_text": _HYBRID
+    | {"head_dim": 32, "linear_key_head_dim": 8, "linear_value_head_dim": 12}
+    | {"linear_num_key_heads": 2, "linear_num_value_heads": 4},
+    "granitemoehybrid": _HYBRID
+    | {"num_local_experts": 0, "shared_intermediate_size": 64, "mamba_chunk_size": 32}
+    | {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 8, "mamba_n_groups": 2},
+    "gpt_oss": _WINDOWED | {"num_local_experts": 4, "num_experts_per_tok": 2},
+    "phi3": _SHAPE
+    | {
+        "original_max_position_embeddings": ROPE_SWITCH,
+        "rope_parameters": {
+            "rope_type": "longrope",
+            "short_factor": [1.0] * 4,
+            "long_factor": [3.0] * 4,
+            "original_max_position_embeddings": ROPE_SWITCH,
+        },
+    },
+    "deepseek_v3": _SHAPE
+    | {"num_key_value_heads": 4, "q_lora_rank": 16, "kv_lora_rank": 16}
+    | {"qk_nope_head_dim": 12, "qk_rope_head_dim": 8, "v_head_dim": 12},
+    "gemma4_text": _WINDOWED
+    | {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2}
+    | {"num_kv_shared_layers": 2, "global_head_dim": 16}
+    | {"vocab_size_per_layer_input": 400, "hidden_size_per_layer_input": 8},
+    # Its Mamba-1 layers keep it on the plain path.
+    "jamba": _SHAPE | {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1},
 }
 
 
@@ -76,7 +109,7 @@ def build(architecture, family="bytes", **overrides):
     shared = {"vocab_size": len(words), "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
     # Weights far larger than usual, so that a mistake in attention shows in the logits.
     shape = ARCHITECTURES.get(architecture, _SHAPE) | {"initializer_range": 0.3}
-    config = AutoConfig.for_model(architecture, **shared | shape | overrides)
+    config = AutoConfig.for_model(architecture, **deepcopy(shared | shape | overrides))
     torch.manual_seed(0)
     return AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval(), words
 

@@ -81,7 +81,9 @@ def test_at_its_deadline_a_sample_ends_with_what_it_has():
     assert budget.limit_reached == "problem_seconds"
 
 
-@pytest.mark.parametrize(("architecture", "axis", "most"), [("llama", 1, 10), ("lfm2", 0, 2)])
+@pytest.mark.parametrize(
+    ("architecture", "axis", "most"), [("llama", 1, 10), ("lfm2", 1, 10), ("jamba", 0, 2)]
+)
 def test_running_out_of_memory_shrinks_the_batch(architecture, axis, most):
     refused = []
 
@@ -105,7 +107,7 @@ def test_a_model_takes_the_emptiest_card_or_spreads_over_as_few_as_hold_it():
         choose_devices(160, free)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "lfm2"])
+@pytest.mark.parametrize("architecture", ["llama", "jamba"])
 def test_the_wait_for_cache_is_not_a_problems_time(architecture, monkeypatch):
     """Each pass takes a second. A problem has time for its own, and for no other's."""
     now, charge = [0.0], requests.charge

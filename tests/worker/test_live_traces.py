@@ -31,7 +31,7 @@ def sample(cobeam, problems, tiny_models):
     return run
 
 
-@pytest.mark.parametrize("architecture", ["llama", "lfm2"])
+@pytest.mark.parametrize("architecture", ["llama", "jamba"])
 def test_a_halted_sample_goes_on_as_if_it_had_not_halted(architecture):
     with engine_for(architecture) as engine, lend(engine, PREAMBLE) as model:
         first = [replace(each, halt=TokenLimit(7)) for each in SAMPLINGS]

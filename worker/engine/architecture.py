@@ -1,29 +1,32 @@
 """What a model's configuration says about how it attends."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from transformers import PreTrainedModel
 
-_TREE_LAYERS = {"full_attention", "sliding_attention"}
-_LENGTH_DEPENDENT_ROPE = {"dynamic", "longrope"}
+from cobeam.worker.engine.states import replaceable_layer_types
+
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
+_SWITCH = "original_max_position_embeddings"
 
 
 def tree_obstacle(model: PreTrainedModel) -> str | None:
     """Say why a token tree cannot serve this model, as far as its configuration shows."""
-    config = _text_config(model)
-    if others := set(getattr(config, "layer_types", None) or ()) - _TREE_LAYERS:
-        return f"it has {', '.join(sorted(others))} layers"
-    if any(rope.get("rope_type") in _LENGTH_DEPENDENT_ROPE for rope in _ropes(config)):
-        return "its position encoding depends on the sequence's length"
-    if any(name.endswith(".sinks") for name, _ in model.named_parameters()):
-        return "it has attention sinks"
+    if others := _other_layers(model) - replaceable_layer_types(model):
+        return f"it has {', '.join(sorted(others))} layers of a kind that the tree lacks"
+    if any(rope.get("rope_type") == "dynamic" for rope in _ropes(_text_config(model))):
+        return "its position encoding changes with every length"
     if type(model).__module__.startswith("transformers_modules"):
         return "it runs code of its own"
-    if not model.is_backend_compatible():
+    if not (model.is_backend_compatible() or has_states(model)):  # Qwen3.5 does not declare it.
         return "its attention cannot be replaced"
     return None
+
+
+def has_states(model: PreTrainedModel) -> bool:
+    return bool(_other_layers(model))
 
 
 def sliding_windows(model: PreTrainedModel) -> list[int | None]:
@@ -36,18 +39,23 @@ def sliding_windows(model: PreTrainedModel) -> list[int | None]:
 
 
 @contextmanager
-def narrowed_window(model: PreTrainedModel, most: int, context: int) -> Iterator[None]:
-    """Shorten the model's sliding window for a while, in its own masks and in the tree's."""
+def narrowed(model: PreTrainedModel, window: int, switch: int, context: int) -> Iterator[None]:
+    """Shorten the sliding window and LongRoPE's threshold for a while, for model and tree alike."""
     config = _text_config(model)
-    window = getattr(config, "sliding_window", None)
-    if not window or window >= context:  # Such a window never hides a token.
+    with ExitStack() as restore:
+
+        def narrow(name: str, most: int) -> None:
+            own = getattr(config, name, None)
+            if own and own < context:  # Else no sequence ever reaches it.
+                restore.callback(setattr, config, name, own)
+                setattr(config, name, min(own, most))
+
+        narrow("sliding_window", window)
+        for rope in _longropes(config):
+            narrow(_SWITCH, switch)  # Phi-3 has it here too, and copies it over the other.
+            restore.callback(rope.update, dict(rope))
+            rope[_SWITCH] = min(rope[_SWITCH], switch)
         yield
-        return
-    config.sliding_window = min(window, most)
-    try:
-        yield
-    finally:
-        config.sliding_window = window
 
 
 def heads_per_key(model: PreTrainedModel) -> int:
@@ -58,10 +66,7 @@ def heads_per_key(model: PreTrainedModel) -> int:
 
 def rope_switch(model: PreTrainedModel) -> int | None:
     """Find the length beyond which the model encodes all positions differently, if any."""
-    for rope in _ropes(_text_config(model)):
-        if rope.get("rope_type") == "longrope":
-            return int(rope["original_max_position_embeddings"])
-    return None
+    return next((int(rope[_SWITCH]) for rope in _longropes(_text_config(model))), None)
 
 
 def caps_attention(model: PreTrainedModel) -> bool:
@@ -76,6 +81,14 @@ def most_cache_bytes_per_token(model: PreTrainedModel) -> int:
 
 def _text_config(model: PreTrainedModel) -> Any:
     return model.config.get_text_config()
+
+
+def _other_layers(model: PreTrainedModel) -> set[str]:
+    return set(getattr(_text_config(model), "layer_types", None) or ()) - _ATTENTION_LAYERS
+
+
+def _longropes(config: Any) -> list[dict[str, Any]]:
+    return [rope for rope in _ropes(config) if rope.get("rope_type") == "longrope"]
 
 
 def _ropes(config: Any) -> list[dict[str, Any]]:

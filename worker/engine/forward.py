@@ -9,13 +9,21 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from cobeam.worker.engine.architecture import heads_per_key, sliding_windows
+from cobeam.worker.engine.architecture import (
+    has_states,
+    heads_per_key,
+    rope_switch,
+    sliding_windows,
+)
 from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan, KVPool
 from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, split_kv
 from cobeam.worker.engine.attention.tile_attention import TileAttention
-from cobeam.worker.engine.batch import Batch, Indices, Span
+from cobeam.worker.engine.batch import Batch, Chunk, Indices, Span
 from cobeam.worker.engine.devices import devices_of
 from cobeam.worker.engine.graphs import Arrays, Graphs
+from cobeam.worker.engine.longrope import factors_by_row, longrope_modules
+from cobeam.worker.engine.states import replace_state_functions
+from cobeam.worker.engine.states.scan import StatePool, TreeScan
 
 _MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
 
@@ -31,19 +39,25 @@ def attention_backends(model: PreTrainedModel) -> list[AttentionBackend]:
     devices = devices_of(model)
     if any(device.type != "cuda" for device in devices):
         return [AttentionBackend.TILES]
-    return (
-        list(AttentionBackend)
-        if len(devices) == 1
-        else [AttentionBackend.KERNEL, AttentionBackend.TILES]
-    )
+    if len(devices) > 1 or has_states(model):  # A scan's shapes change from pass to pass.
+        return [AttentionBackend.KERNEL, AttentionBackend.TILES]
+    return list(AttentionBackend)
 
 
 class Forward:
     @torch.inference_mode()
     def __init__(
-        self, model: PreTrainedModel, pool: KVPool, attention: AttentionBackend, most_rows: int
+        self,
+        model: PreTrainedModel,
+        pool: KVPool,
+        attention: AttentionBackend,
+        most_rows: int,
+        states: int = 0,
     ) -> None:
         model.set_attn_implementation(TREE_ATTENTION)
+        replace_state_functions(model)
+        self.state_pool = StatePool(states)
+        self._longrope = longrope_modules(model), rope_switch(model) or 0
         self._model, self._pool, self._attention = model, pool, attention
         self._device, self._windows = model.device, sliding_windows(model)
         self._is_spread = len(devices_of(model)) > 1
@@ -60,9 +74,11 @@ class Forward:
         reads = self._padded(len(batch.read))
         if self._attention is AttentionBackend.TILES:
             attention_on = partial(TileAttention, batch.spans)
-            logits = self._through_model(self._tensor(inputs), reads, attention_on)
+            logits = self._through_model(self._tensor(inputs), reads, attention_on, batch.chunks)
         else:
-            logits = self._by_graph_or_kernel(self._with_splits(inputs, batch.spans), reads)
+            logits = self._by_graph_or_kernel(
+                self._with_splits(inputs, batch.spans), reads, batch.chunks
+            )
         return logits[: len(batch.read)].float()
 
     def _padded(self, rows: int) -> int:
@@ -72,13 +88,14 @@ class Forward:
         return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
 
     def _inputs(self, batch: Batch, rows: int) -> Indices:
-        """Lay out [4, rows]: each row's token, position and slot, and the rows to read."""
-        inputs = np.zeros((4, rows), np.int64)
+        """Lay out [5, rows]: each row's token, position, slot and RoPE, and the rows to read."""
+        inputs = np.zeros((5, rows), np.int64)
         inputs[2] = self._pool.spare_slot
         inputs[0, : len(batch.fed)] = [node.token for node in batch.fed]
         inputs[1, : len(batch.fed)] = [p for span in batch.spans for p in span.positions.tolist()]
         inputs[2, : len(batch.fed)] = [node.slot for node in batch.fed]
-        inputs[3, : len(batch.read)] = [batch.fed[node] for node in batch.read]
+        inputs[3, : len(batch.fed)] = batch.long_rows
+        inputs[4, : len(batch.read)] = [batch.fed[node] for node in batch.read]
         return inputs
 
     def _with_splits(self, inputs: Indices, spans: Sequence[Span]) -> Arrays:
@@ -87,31 +104,44 @@ class Forward:
     def _tensor(self, array: object) -> Tensor:
         return torch.as_tensor(array, device=self._device)
 
-    def _by_graph_or_kernel(self, arrays: Arrays, reads: int) -> Tensor:
+    def _by_graph_or_kernel(self, arrays: Arrays, reads: int, chunks: Sequence[Chunk]) -> Tensor:
         if self._graphs and (logits := self._graphs.launch(arrays)) is not None:
             return logits
         inputs, splits, key_slots = map(self._tensor, arrays)
-        return self._through_kernel(inputs, splits, key_slots, reads)
+        return self._through_kernel(inputs, splits, key_slots, reads, chunks)
 
     def _through_kernel(
-        self, inputs: Tensor, splits: Tensor, key_slots: Tensor, reads: int | None = None
+        self,
+        inputs: Tensor,
+        splits: Tensor,
+        key_slots: Tensor,
+        reads: int | None = None,
+        chunks: Sequence[Chunk] = (),
     ) -> Tensor:
         def attention_on(device: torch.device) -> Attend:
             return KernelAttention(*(each.to(device) for each in (inputs[1], splits, key_slots)))
 
-        return self._through_model(inputs, reads, attention_on)
+        return self._through_model(inputs, reads, attention_on, chunks)
 
     def _through_model(
-        self, inputs: Tensor, reads: int | None, attention_on: Callable[[torch.device], Attend]
+        self,
+        inputs: Tensor,
+        reads: int | None,
+        attention_on: Callable[[torch.device], Attend],
+        chunks: Sequence[Chunk],
     ) -> Tensor:
-        tokens, positions, slots, read = inputs
+        tokens, positions, slots, is_long, read = inputs
         # accelerate would move a tensor to the first card, and the rows to read are on the last.
         kept = read[:reads].cpu().numpy() if self._is_spread else read[:reads]
-        logits: Tensor = self._model(
-            input_ids=tokens[None],
-            position_ids=positions[None],
-            logits_to_keep=kept,
-            use_cache=False,
-            batch_plan=BatchPlan(self._pool, slots, self._windows, cache(attention_on)),
-        ).logits
+        scan_on = cache(partial(TreeScan, self.state_pool, chunks))
+        with factors_by_row(*self._longrope, is_long):
+            logits: Tensor = self._model(
+                input_ids=tokens[None],
+                position_ids=positions[None],
+                logits_to_keep=kept,
+                use_cache=False,
+                batch_plan=BatchPlan(
+                    self._pool, slots, self._windows, cache(attention_on), scan_on
+                ),
+            ).logits
         return logits[0]

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 _ONLY_CALLED = {
     *("q_proj", "k_proj", "v_proj", "qkv_proj", "o_proj", "lm_head"),
     *("gate_proj", "up_proj", "down_proj", "input_linear", "output_linear"),
+    *("gate_up_proj", "w1", "w2", "w3", "in_proj", "in_proj_qkv", "in_proj_z", "out_proj"),
 }
 _USUAL_ROWS = 64
 _FEW_ROWS = 2  # So few are faster with the weights as they are.

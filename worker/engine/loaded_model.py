@@ -19,6 +19,9 @@ from cobeam.worker.engine.tree_runner import TreeRunner
 
 log = logging.getLogger(__name__)
 
+_TOKENS_PER_STATE = 16  # Small states get no more room than this takes.
+_MOST_STATES = 1024
+
 
 class LoadedModel:
     def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
@@ -47,14 +50,27 @@ class LoadedModel:
 
     @property
     def bytes_per_token(self) -> int:
-        return self.engine_path.bytes_per_token or most_cache_bytes_per_token(self.model)
+        """What a token takes of the cache, with its share of the room for states."""
+        keys = self.engine_path.bytes_per_token or most_cache_bytes_per_token(self.model)
+        return keys + self._state_bytes_per_token
+
+    @property
+    def _state_bytes_per_token(self) -> int:
+        """States take at most as much of the cache as keys and values do."""
+        path = self.engine_path
+        return min(path.bytes_per_token, path.bytes_per_state // _TOKENS_PER_STATE)
 
     def new_runner(self, capacity: int) -> Runner:
         """Make a runner whose cache holds `capacity` tokens."""
         tokens = step_tokens(self.model.device)
         if self.engine_path.obstacle:
             return PlainRunner(self.model, capacity, tokens)
+        state_bytes = self.engine_path.bytes_per_state
+        states = min(_MOST_STATES, capacity * self._state_bytes_per_token // (state_bytes or 1))
+        if state_bytes and not states:
+            one = f"one state of {self.name} takes {state_bytes / 2**20:.3g} MiB"
+            raise InputError(f"{one}, more than the cache has room for; raise --cache-gb")
         try:
-            return TreeRunner(self.model, self.engine_path.attention, capacity, tokens)
+            return TreeRunner(self.model, self.engine_path.attention, capacity, tokens, states)
         except torch.OutOfMemoryError as error:
             raise InputError(f"no room for the cache of {self.name}; lower --cache-gb") from error

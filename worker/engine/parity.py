@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from cobeam.reasoning.errors import InputError, first_line
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine.activations import Activations
-from cobeam.worker.engine.architecture import narrowed_window, tree_obstacle
+from cobeam.worker.engine.architecture import narrowed, tree_obstacle
 from cobeam.worker.engine.faults import is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, attention_backends
 from cobeam.worker.engine.linear import packable_layers, some_packed
@@ -32,7 +32,9 @@ _TEXT = (
 _PATH_TOKENS = 104
 _STEP_TOKENS = 64  # Few enough that later passes must read what earlier ones cached.
 _WINDOW = 20  # In place of a model's own, which thousands of tokens would barely reach.
+_ROPE_SWITCH = 80  # Likewise. Only the longest path is past it, and its first pass is not.
 _CAPACITY = 256
+_STATES = 4
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,18 @@ class EnginePath:
     attention: AttentionBackend = AttentionBackend.TILES
     packed: bool = False
     bytes_per_token: int = 0
+    bytes_per_state: int = 0
     obstacle: str | None = None
 
     def __str__(self) -> str:
-        return "on the plain path" if self.obstacle else f"on the token tree, with {self.attention}"
+        return f"on the {'plain path' if self.obstacle else 'token tree'}: {self.reason}"
+
+    @property
+    def reason(self) -> str:
+        states = f" and states of {self.bytes_per_state / 2**20:.3g} MiB" * bool(
+            self.bytes_per_state
+        )
+        return self.obstacle or f"it passed the check with {self.attention}{states}"
 
 
 @torch.inference_mode()
@@ -58,7 +68,7 @@ def choose_engine_path(model: PreTrainedModel, tokenizer: Tokenizer, context: in
     failures: dict[str, str] = {}
     own_attention = model.config._attn_implementation
     for attention, packed in product(attention_backends(model), packings):
-        with narrowed_window(model, _WINDOW, context):
+        with narrowed(model, _WINDOW, _ROPE_SWITCH, context):
             engine_path = _try_backend(model, attention, packed, paths)
         model.set_attn_implementation(own_attention)
         if not engine_path.obstacle:
@@ -112,19 +122,22 @@ def _try_backend(
     activations = Activations(model, _CAPACITY)
     try:
         with activations.recording(), some_packed(model) if packed else nullcontext():
-            runner = TreeRunner(model, attention, _CAPACITY, _STEP_TOKENS)
+            runner = TreeRunner(model, attention, _CAPACITY, _STEP_TOKENS, _STATES)
             _complete(runner, requests)
         if not runner.pool.bytes_per_token:
             return EnginePath(obstacle="its attention cannot be replaced")
         for request in requests:
-            slots = [node.slot for node in runner.tree.pin(request.tokens) or ()]
+            path = runner.tree.pin(request.tokens, is_long=runner.is_long(request))
+            slots = [node.slot for node in path or ()]
             if gap := activations.find_gap(request.tokens, slots, request.log_probs):
                 return EnginePath(obstacle=f"the token tree differs from plain passes {gap}")
     except Exception as error:
         if is_fatal(error) or isinstance(error, InputError):
             raise
         return EnginePath(obstacle=f"it failed on the token tree: {first_line(error)}")
-    return EnginePath(attention, packed, runner.pool.bytes_per_token)
+    return EnginePath(
+        attention, packed, runner.pool.bytes_per_token, runner.state_pool.bytes_per_state
+    )
 
 
 def _complete(runner: Runner, requests: Sequence[Request]) -> None:

@@ -33,6 +33,11 @@ class Request:
         """The tokens that it can put into one pass, if its prefix is cached."""
         return 1
 
+    @property
+    def input_length(self) -> int:
+        """How many of its tokens go through the model."""
+        return len(self.tokens)
+
     def finish(self, error: BaseException | None = None) -> None:
         with suppress(InvalidStateError):  # Another thread may cancel at any moment.
             if error:
@@ -48,6 +53,10 @@ class Scoring(Request):
     @property
     def backlog(self) -> int:
         return len(self.tokens) - self.start
+
+    @property
+    def input_length(self) -> int:
+        return len(self.tokens) - 1  # The last predicts nothing.
 
 
 class Pick(NamedTuple):

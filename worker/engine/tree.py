@@ -18,37 +18,47 @@ class Node:
     pins: int = 0  # Pinned paths that end here, and pinned children.
     keepers: int = 0
 
+    @property
+    def is_pruned(self) -> bool:
+        return self.parent is not None and self.parent.children.get(self.token) is not self
+
 
 class TokenTree:
     """Every node owns one of `capacity` slots, and lives only while something needs it.
 
     A *pinned* path is in use: its nodes and slots are safe until `unpin`. A *kept* path may be
     used again: it stays until its keeper lets go or, oldest first, until its slots are needed.
+
+    *Long* paths have a root of their own, as LongRoPE gives the same tokens other keys in them.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.size = 0
-        self._root = Node(token=-1, slot=-1, parent=None)
+        self._roots = {is_long: Node(token=-1, slot=-1, parent=None) for is_long in (False, True)}
         self._freed: list[int] = []
         self._pinned = 0
         self._kept: dict[tuple[Hashable, Node], None] = {}  # An ordered set, oldest first.
 
-    def pin(self, tokens: Sequence[int], spare: int = 0) -> list[Node] | None:
+    def pin(
+        self, tokens: Sequence[int], spare: int = 0, *, is_long: bool = False
+    ) -> list[Node] | None:
         """Pin a path, adding the nodes that it lacks; None unless `spare` slots would remain."""
-        path = self._match(tokens)
+        root = self._roots[is_long]
+        path = _match(root, tokens)
         shared = bisect_left(path, True, key=lambda node: not node.pins)
         if self._pinned + len(tokens) - shared + spare > self.capacity:
             return None
         if path:
             self._pin(path[-1])
-        for token in tokens[len(path) :]:
+        path.insert(0, root)
+        for token in tokens[len(path) - 1 :]:
             self.extend(path, token)
-        return path
+        return path[1:]
 
     def extend(self, path: list[Node], token: int) -> bool:
         """Append a token to a pinned path, in place; False if every slot is pinned."""
-        parent = path[-1] if path else self._root
+        parent = path[-1]
         if token not in parent.children:
             if self._pinned == self.capacity:
                 return False
@@ -67,20 +77,12 @@ class TokenTree:
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         """Keep whatever exists of these sequences, and let go of all else that `keeper` kept."""
-        tips = [path[-1] for path in map(self._match, sequences) if path]
+        paths = (_match(root, tokens) for tokens in sequences for root in self._roots.values())
+        tips = [path[-1] for path in paths if path]
         for tip in tips:
             self._keep(keeper, tip)
         for held in [held for held in self._kept if held[0] == keeper and held[1] not in tips]:
             self._let_go(held)
-
-    def _match(self, tokens: Sequence[int]) -> list[Node]:
-        path, node = [], self._root
-        for token in tokens:
-            if token not in node.children:
-                break
-            node = node.children[token]
-            path.append(node)
-        return path
 
     def _pin(self, node: Node) -> None:
         """Pin upwards only as far as nodes change, so a long shared prefix costs nothing."""
@@ -124,3 +126,13 @@ class TokenTree:
             self._freed.append(node.slot)
             self.size -= 1
             node = node.parent
+
+
+def _match(node: Node, tokens: Sequence[int]) -> list[Node]:
+    path = []
+    for token in tokens:
+        if token not in node.children:
+            break
+        node = node.children[token]
+        path.append(node)
+    return path

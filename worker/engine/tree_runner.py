@@ -9,12 +9,14 @@ from typing import cast
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from cobeam.worker.engine.architecture import has_states, rope_switch
 from cobeam.worker.engine.attention import KVPool
 from cobeam.worker.engine.batch import Batch, Branch, pack
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, Forward
 from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, WaitClock, charge
 from cobeam.worker.engine.sampling import log_normalisers, pick_next
+from cobeam.worker.engine.states.store import StateStore
 from cobeam.worker.engine.tree import TokenTree
 
 _SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evicted at once.
@@ -22,11 +24,20 @@ _SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evi
 
 class TreeRunner:
     def __init__(
-        self, model: PreTrainedModel, attention: AttentionBackend, capacity: int, step_tokens: int
+        self,
+        model: PreTrainedModel,
+        attention: AttentionBackend,
+        capacity: int,
+        step_tokens: int,
+        states: int = 0,
     ) -> None:
+        """Make room for `capacity` tokens, and for `states` if the model's layers have them."""
         self.tree = TokenTree(capacity)
         self.pool = KVPool(capacity)
-        self._forward = Forward(model, self.pool, attention, step_tokens)
+        self._forward = Forward(model, self.pool, attention, step_tokens, states)
+        self.state_pool = self._forward.state_pool
+        self._states = StateStore(states) if has_states(model) else None
+        self._rope_switch = rope_switch(model)
         self._limit = BatchLimit(step_tokens)
         self._waiting: deque[Request] = deque()
         self._wait_clock = WaitClock()
@@ -45,6 +56,11 @@ class TreeRunner:
 
     def close(self) -> None:
         self.pool.free()
+        self.state_pool.free()
+
+    def is_long(self, request: Request) -> bool:
+        """Say whether a plain pass over the request would use LongRoPE's long factors."""
+        return self._rope_switch is not None and request.input_length > self._rope_switch
 
     def step(self) -> None:
         for request in [request for request in self._running if request.done.cancelled()]:
@@ -59,16 +75,19 @@ class TreeRunner:
             self._advance_each_problem_alone()
 
     def _admit(self) -> None:
-        while self._waiting:
+        while self._waiting and not (
+            self._states and len(self._running) >= self._states.most_branches
+        ):
             request = self._waiting[0]
             if len(request.tokens) > self.tree.capacity:
                 room = f"the KV cache holds {self.tree.capacity} tokens"
                 request.finish(MemoryError(f"{room}, too few for one trace; raise --cache-gb"))
             elif not request.done.cancelled():
-                path = self.tree.pin(request.tokens, spare=_SLOTS_TO_GROW * len(self._running))
+                spare, is_long = _SLOTS_TO_GROW * len(self._running), self.is_long(request)
+                path = self.tree.pin(request.tokens, spare, is_long=is_long)
                 if path is None:
                     return
-                self._running[request] = Branch(request, path)
+                self._running[request] = Branch(request, path, is_long=is_long)
             self._waiting.popleft()
 
     def _advance_each_problem_alone(self) -> None:
@@ -85,7 +104,7 @@ class TreeRunner:
                     request.finish(error)
 
     def _advance(self, branches: Sequence[Branch]) -> None:
-        batch = pack(branches, self._limit.size)
+        batch = (self._states.pack if self._states else pack)(branches, self._limit.size)
         if batch.fed:
             started = time.perf_counter()
             try:
@@ -95,6 +114,8 @@ class TreeRunner:
                     return
                 raise
             self._limit.grow()
+            if self._states:
+                self._states.commit()
             for node in batch.fed:
                 node.computed = True
             charge(batch.usages, time.perf_counter() - started)
@@ -134,6 +155,8 @@ class TreeRunner:
                 self._extend(request, pick)
             if request.ending:
                 self._complete(request)
+            elif (branch := self._running.get(request)) and branch.is_long != self.is_long(request):
+                self._send_back(request)  # All its keys must be computed anew.
 
     def _extend(self, request: Generation, pick: Pick) -> None:
         """Add a node to the request's path, sending the youngest branches back to make room."""
@@ -141,12 +164,15 @@ class TreeRunner:
         while not self.tree.extend(path, pick.token):
             if request.ending:
                 return
-            youngest, branch = self._running.popitem()
-            self.tree.unpin(branch.path, keeper=youngest.usage)
-            self._waiting.appendleft(youngest)
+            youngest = next(reversed(self._running))
+            self._send_back(youngest)
             if youngest is request:
                 return
         path[-1].log_prob = pick.log_prob  # So its author scores a step without another pass.
+
+    def _send_back(self, request: Request) -> None:
+        self.tree.unpin(self._running.pop(request).path, keeper=request.usage)
+        self._waiting.appendleft(request)
 
     def _complete(self, request: Request) -> None:
         if branch := self._running.pop(request, None):  # Else it was just sent back to wait.

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from accelerate.utils import send_to_device
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -25,7 +26,10 @@ paths = st.tuples(st.lists(st.integers(0, 2), min_size=1, max_size=4), st.intege
 batches = st.tuples(
     st.integers(0, 90), st.lists(st.tuples(paths, st.integers(1, 80)), min_size=1, max_size=8)
 )
-SCORES = [Scores(0.3, None, None), Scores(0.3, None, 7), Scores(0.5, 2.0, 40)]
+SCORES = [
+    *(Scores(0.3, None, None), Scores(0.3, None, 7), Scores(0.5, 2.0, 40)),
+    Scores(0.3, None, 7, sinks=torch.linspace(-1, 4, 6)),
+]
 
 
 def spans_of(common, shapes):
@@ -37,24 +41,28 @@ def spans_of(common, shapes):
     return spans
 
 
-def tensors_for(spans, rows, group, dim, dtype):
+def tensors_for(spans, rows, group, dim, dtype, value_dim=None):
     """Slots that no path holds have NaN, as unwritten memory may."""
     random = torch.Generator().manual_seed(0)
-    pool, used = torch.full((2000, 2, 2 * dim), torch.nan), np.concatenate([s.slots for s in spans])
-    pool[used] = torch.randn(2000, 2, 2 * dim, generator=random)[used]
+    shape, used = (2000, 2, dim + (value_dim or dim)), np.concatenate([s.slots for s in spans])
+    pool = torch.full(shape, torch.nan)
+    pool[used] = torch.randn(shape, generator=random)[used]
     return torch.randn(rows, 2 * group, dim, generator=random).to(dtype), pool.to(dtype)
 
 
 def one_at_a_time(spans, query, pool, scores):
-    output = torch.zeros(query.shape)
+    rows, heads, dim = query.shape
+    output = torch.zeros(rows, heads, pool.shape[2] - dim)
     seen = (span.slots[: position + 1] for span in spans for position in span.positions)
     for row, slots in enumerate(seen):
         cached = pool[slots[-(scores.window or 0) :]].float()
-        keys, values = cached.repeat_interleave(query.shape[1] // 2, dim=1).chunk(2, dim=-1)
+        keys, values = cached.repeat_interleave(heads // 2, dim=1).tensor_split([dim], dim=-1)
         logits = torch.einsum("hd,khd->hk", query[row].float(), keys) * scores.scale
         if scores.cap:
             logits = scores.cap * torch.tanh(logits / scores.cap)
-        output[row] = torch.einsum("hk,khd->hd", logits.softmax(-1), values)
+        if scores.sinks is not None:
+            logits = torch.cat([logits, scores.sinks[:, None]], dim=1)
+        output[row] = torch.einsum("hk,khd->hd", logits.softmax(-1)[:, : len(keys)], values)
     return output
 
 
@@ -105,21 +113,24 @@ def test_a_rows_splits_cover_its_path_once_each_in_a_part_of_its_own(batch, spli
 @needs_triton
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("scores", "group", "dim", "dtype", "rows"),
+    ("scores", "group", "dims", "dtype", "rows"),
     [
-        (SCORES[0], 3, 24, torch.float32, 16),
-        (SCORES[1], 1, 8, torch.float32, 64),
-        (SCORES[2], 8, 16, torch.float32, 192),
-        (SCORES[0], 4, 128, torch.float16, 128),
+        (SCORES[0], 3, (24, 24), torch.float32, 16),
+        (SCORES[1], 1, (8, 8), torch.float32, 64),
+        (SCORES[2], 8, (16, 16), torch.float32, 192),
+        (SCORES[0], 4, (128, 128), torch.float16, 128),
+        (SCORES[0], 1, (48, 20), torch.float32, 64),
+        (SCORES[3], 3, (8, 8), torch.float32, 64),
     ],
 )
-def test_the_kernel_attends_to_a_querys_ancestors_and_nothing_else(scores, group, dim, dtype, rows):
+def test_the_kernel_attends_to_a_querys_ancestors_alone(scores, group, dims, dtype, rows):
     spans = spans_of(150, [(([0, 1], 50), 1), (([0, 2], 40), 12), (([1], 1), 1)])
-    query, pool = tensors_for(spans, rows, group, dim, dtype)
+    query, pool = tensors_for(spans, rows, group, dims[0], dtype, dims[1])
     positions = np.concatenate([span.positions for span in spans])
     arrays = (positions, *split_kv(spans, rows, QUERY_BLOCK // group))
     attend = KernelAttention(*(torch.tensor(array, device=DEVICE) for array in arrays))
-    found = attend(query.to(DEVICE), pool.to(DEVICE), scores).cpu()
+    on_device = send_to_device((query, pool, scores), DEVICE)
+    found = attend(*on_device).cpu()
     error = (found - one_at_a_time(spans, query, pool, scores)).abs().max()
     assert error < (1e-5 if dtype == torch.float32 else 0.005)
 
@@ -132,12 +143,12 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
         from triton.compiler import ASTSource
         from cobeam.worker.engine.attention.kernel import attend_splits
         from cobeam.worker.engine.attention.split_kv import kernel_shape
-        for card, dtype, size, dim, cap, window in [
-            (90, "*bf16", 2, 128, 0, 0),
-            (86, "*bf16", 2, 256, 50.0, 4096),
-            (80, "*fp32", 4, 64, 0, 0),
+        for card, dtype, size, dims, cap, window in [
+            (90, "*bf16", 2, (192, 128), 0, 0),
+            (86, "*bf16", 2, (256, 256), 50.0, 4096),
+            (80, "*fp32", 4, (64, 64), 0, 0),
         ]:
-            fixed = {"cap": cap, "window": window, **kernel_shape(32, 8, dim, size)}
+            fixed = {"cap": cap, "window": window, **kernel_shape(32, 8, *dims, size)}
             kinds = [dtype, dtype, "*i64", "*i32", "*i32", "*fp32", "*fp32", "i32", "fp32"]
             signature = dict(zip(attend_splits.arg_names, kinds + ["constexpr"] * len(fixed)))
             source, target = ASTSource(attend_splits, signature, fixed), GPUTarget("cuda", card, 32)

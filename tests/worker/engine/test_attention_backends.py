@@ -77,7 +77,7 @@ def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
     assert len(launches) >= 2
 
 
-@pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "qwen3"])
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "qwen3", "deepseek_v3"])
 @torch.inference_mode()
 def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, monkeypatch):
     class Launcher:

@@ -29,12 +29,6 @@ PREAMBLE = "Solve each problem step by step, and end with the final answer.\nQue
 PROMPTS = [f"{PREAMBLE} {'What is ' * n}{n} * 35?\nAnswer:\nStep 1: The shel" for n in range(1, 9)]
 STEPS = ["ves start with 210 books.\n", "ves start with 6 * 35.\n", "f", " is 75.\nStep 2: " * 40]
 SAMPLINGS = [Sampling(24, 1.0, 0.9, seed) for seed in range(6)]
-LONGROPE = {
-    "rope_type": "longrope",
-    "short_factor": [1.0] * 4,
-    "long_factor": [3.0] * 4,
-    "original_max_position_embeddings": 50,
-}
 
 
 @contextmanager
@@ -43,7 +37,7 @@ def engine_for(
 ):
     model, words = tiny.build(architecture, family, **overrides)
     loaded = LoadedModel("m", model.to(device), words, context)
-    budget = slots * loaded.engine_path.bytes_per_token if slots else 2**26
+    budget = slots * loaded.bytes_per_token if slots else 2**26
     with closing(Engine([loaded], budget)) as engine:
         yield engine
 
@@ -92,46 +86,44 @@ def one_at_a_time():
 @pytest.mark.gpu
 @pytest.mark.parametrize("family", ["bytes", "pieces"])
 @pytest.mark.parametrize(
-    ("architecture", "overrides", "path"),
+    ("architecture", "path"),
     [
-        *((name, {}, "tree") for name in ("llama", "mistral", "gemma2", "qwen3", "gpt2")),
-        ("lfm2", {}, "plain"),
-        ("phi3", {"rope_parameters": LONGROPE, "original_max_position_embeddings": 50}, "plain"),
+        *((name, "tree") for name in ("llama", "mistral", "gemma2", "qwen3", "gpt2")),
+        ("jamba", "plain"),
     ],
 )
-def test_scores_and_greedy_text_equal_plain_transformers(architecture, overrides, path, family):
-    reference = tiny.build(architecture, family, **overrides)
+def test_scores_and_greedy_text_equal_plain_transformers(architecture, path, family):
+    reference = tiny.build(architecture, family)
     with (
-        engine_for(architecture, family, device=tiny.DEVICE, **overrides) as engine,
+        engine_for(architecture, family, device=tiny.DEVICE) as engine,
         lend(engine, PREAMBLE) as model,
     ):
         assert engine.loaded_models["m"].path == path
         for prompt in PROMPTS[:2]:
             (greedy,) = asyncio.run(model.generate(prompt, [Sampling(40)]))
-            if architecture != "phi3":
-                assert greedy.text == tiny.plain_greedy(*reference, prompt, 40)
+            assert greedy.text == tiny.plain_greedy(*reference, prompt, 40)
             texts = [*STEPS, greedy.text]
             for text, score in zip(texts, asyncio.run(model.score(prompt, texts)), strict=True):
                 expected = tiny.plain_perplexity(*reference, prompt, text)
                 assert (score.tokens, score.perplexity) == pytest.approx(expected, rel=1e-3)
 
 
-def test_the_plain_path_recomputes_when_longrope_switches():
-    overrides = {"rope_parameters": LONGROPE, "original_max_position_embeddings": 50}
-    model, words = tiny.build("phi3", **overrides)
+def test_the_plain_path_recomputes_when_longrope_switches(wrong_mask):
+    model, words = tiny.build("phi3")
     tokens = words.encode(PREAMBLE)
     start = len(tokens)
-    assert start < 50
+    assert start < tiny.ROPE_SWITCH
     for _ in range(60 - start):
         tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
-    with engine_for("phi3", **overrides) as engine, lend(engine, "") as handle:
+    with engine_for("phi3") as engine, lend(engine, "") as handle:
+        assert engine.loaded_models["m"].path == "plain"
         (greedy,) = asyncio.run(handle.generate(PREAMBLE, [Sampling(60 - start)]))
         assert greedy.text == engine.loaded_models["m"].tokenizer.decode_from(tokens, start)
 
 
 def test_on_the_plain_path_samples_that_leave_do_not_disturb_the_rest():
     samplings = [replace(each, max_tokens=3 + 5 * each.seed % 17) for each in SAMPLINGS]
-    with engine_for("lfm2") as engine, lend(engine, PREAMBLE) as model:
+    with engine_for("jamba") as engine, lend(engine, PREAMBLE) as model:
         alone = [asyncio.run(model.generate(PROMPTS[0], [each]))[0] for each in samplings]
         assert asyncio.run(model.generate(PROMPTS[0], samplings)) == alone
 

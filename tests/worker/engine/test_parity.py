@@ -74,7 +74,7 @@ def test_a_wrong_window_scale_or_cap_is_caught(mistake, monkeypatch):
     shape = {"num_hidden_layers": 12, "sliding_window": 4096}
     loaded = checked("gemma2", **shape)
     assert (loaded.path, loaded.model.config.sliding_window) == ("tree", 4096)
-    monkeypatch.setattr(attention, "Scores", mistake)
+    monkeypatch.setattr(attention, "Scores", lambda *own: mistake(*own[:3]))
     assert "the token tree differs" in checked("gemma2", **shape).engine_path.obstacle
 
 
@@ -97,7 +97,7 @@ def test_a_model_that_counts_positions_itself_is_caught(monkeypatch):
 
 def test_tokens_that_mix_outside_attention_are_caught(monkeypatch):
     monkeypatch.setattr(parity, "tree_obstacle", lambda _: None)
-    assert "in model.layers.0," in checked("lfm2").engine_path.obstacle
+    assert "in model.layers.0," in checked("jamba").engine_path.obstacle
 
 
 @needs_packing
@@ -122,7 +122,7 @@ def test_a_model_with_a_short_context_is_checked_within_it():
 
 
 def test_a_model_that_ignores_its_cache_is_refused():
-    model, words = tiny.build("lfm2")
+    model, words = tiny.build("jamba")
     model.register_forward_pre_hook(
         lambda _, args, named: (args, named | {"cache": None}), with_kwargs=True
     )

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
 from transformers import AttentionInterface
+
+if TYPE_CHECKING:
+    from cobeam.worker.engine.states.scan import TreeScan
 
 
 class KVPool:
@@ -43,6 +46,7 @@ class Scores(NamedTuple):
     scale: float
     cap: float | None
     window: int | None
+    sinks: Tensor | None = None  # [heads]: a score that takes its share, and has no value.
 
 
 # From queries [rows, heads, dim] and a layer's pool to the output. Rows of padding give zeros.
@@ -55,6 +59,7 @@ class BatchPlan:
     slots: Tensor  # Where each row's keys and values go.
     windows: Sequence[int | None]  # The sliding window of each layer.
     attention_on: Callable[[torch.device], Attend]  # A large model has layers on several devices.
+    scan_on: Callable[[torch.device], "TreeScan"]
 
 
 def tree_attention(
@@ -67,13 +72,14 @@ def tree_attention(
     batch_plan: BatchPlan,
     scaling: float | None = None,
     softcap: float | None = None,
+    s_aux: Tensor | None = None,
     observe: Callable[[Any, Sequence[Tensor], Tensor], None] | None = None,  # For the check.
     **_: object,
 ) -> tuple[Tensor, None]:
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
     pool = batch_plan.pool.write(module.layer_idx, batch_plan.slots.to(key.device), key, value)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    scores = Scores(scale, softcap, batch_plan.windows[module.layer_idx])
+    scores = Scores(scale, softcap, batch_plan.windows[module.layer_idx], s_aux)
     output = batch_plan.attention_on(query.device)(query, pool, scores)
     if observe:
         observe(module, (query, key, value), output)

@@ -10,11 +10,11 @@ NOTHING = tl.constexpr(-1e30)
 @triton.jit  # type: ignore[untyped-decorator]
 def attend_splits(
     query: tl.tensor,  # [rows, heads, dim]
-    pool: tl.tensor,  # [slots, kv_heads, 2 * dim]
+    pool: tl.tensor,  # [slots, kv_heads, dim + value_dim]
     positions: tl.tensor,  # [rows]
     splits: tl.tensor,  # [splits, 6]
     key_slots: tl.tensor,
-    outputs: tl.tensor,  # [rows, heads, parts, dim]
+    outputs: tl.tensor,  # [rows, heads, parts, value_dim]
     log_sum_exps: tl.tensor,  # [rows, heads, parts]
     parts: tl.int32,
     scale: tl.float32,
@@ -23,9 +23,11 @@ def attend_splits(
     kv_heads: tl.constexpr,
     group: tl.constexpr,
     dim: tl.constexpr,
+    value_dim: tl.constexpr,
     query_block: tl.constexpr,
     key_block: tl.constexpr,
     dim_block: tl.constexpr,
+    value_block: tl.constexpr,
 ) -> None:
     """Attend over one split and one key head, with all the query heads that share it."""
     split, kv_head = splits + 6 * tl.program_id(0), tl.program_id(1)
@@ -36,6 +38,7 @@ def attend_splits(
 
     lanes, dims = tl.arange(0, query_block), tl.arange(0, dim_block)
     live, real_dims = lanes < rows * group, (dims < dim)[None, :]
+    value_dims = tl.arange(0, value_block)[None, :]
     row = first_row + lanes // group
     head = (row * kv_heads + kv_head) * group + lanes % group  # Counted over all rows.
     q = tl.load(query + head[:, None] * dim + dims[None, :], live[:, None] & real_dims, 0.0)
@@ -46,14 +49,14 @@ def attend_splits(
 
     peak = tl.full([query_block], NOTHING, tl.float32)
     total = tl.zeros([query_block], tl.float32)
-    output = tl.zeros([query_block, dim_block], tl.float32)
+    output = tl.zeros([query_block, value_block], tl.float32)
     for start in range(first, end, key_block):
         key_position = start + tl.arange(0, key_block)
         within = key_position < end
         slot = tl.load(key_slots + offset + key_position, within, 0).to(tl.int64)
-        cached = pool + ((slot * kv_heads + kv_head) * 2 * dim)[:, None] + dims[None, :]
-        k = tl.load(cached, within[:, None] & real_dims, 0.0)
-        v = tl.load(cached + dim, within[:, None] & real_dims, 0.0)
+        cached = pool + ((slot * kv_heads + kv_head) * (dim + value_dim))[:, None]
+        k = tl.load(cached + dims[None, :], within[:, None] & real_dims, 0.0)
+        v = tl.load(cached + dim + value_dims, within[:, None] & (value_dims < value_dim), 0.0)
 
         scores = tl.dot(q, tl.trans(k), input_precision="ieee") * scale
         if cap > 0:
@@ -73,5 +76,5 @@ def attend_splits(
     total = tl.where(total == 0, 1.0, total)
     place = head * parts + part
     tl.store(log_sum_exps + place, peak + tl.log(total), live)
-    target = outputs + place[:, None] * dim + dims[None, :]
-    tl.store(target, output / total[:, None], live[:, None] & real_dims)
+    target = outputs + place[:, None] * value_dim + value_dims
+    tl.store(target, output / total[:, None], live[:, None] & (value_dims < value_dim))

@@ -80,29 +80,36 @@ class KernelAttention:
         from cobeam.worker.engine.attention.kernel import NOTHING, attend_splits
 
         (rows, heads, dim), kv_heads = query.shape, pool.shape[1]
-        if pool.shape[2] != 2 * dim or heads // kv_heads > QUERY_BLOCK:
+        value_dim = pool.shape[2] - dim
+        if heads // kv_heads > QUERY_BLOCK:
             raise NotImplementedError("the attention kernel does not take heads of this shape")
         parts = 2 * splits_per_path(rows)
-        outputs = query.new_zeros(rows, heads, parts, dim, dtype=torch.float32)
+        outputs = query.new_zeros(rows, heads, parts, value_dim, dtype=torch.float32)
         log_sum_exps = query.new_full((rows, heads, parts), NOTHING.value, dtype=torch.float32)
         with torch.cuda.device_of(query):
             attend_splits[len(self.splits), kv_heads](
                 *(query.contiguous(), pool, self.positions, self.splits, self.key_slots),
                 *(outputs, log_sum_exps, parts, scores.scale, scores.cap or 0, scores.window or 0),
-                **kernel_shape(heads, kv_heads, dim, query.itemsize),
+                **kernel_shape(heads, kv_heads, dim, value_dim, query.itemsize),
                 num_stages=2,
             )
-        return outputs.mul_(log_sum_exps.softmax(-1)[..., None]).sum(2).to(query.dtype)
+        if scores.sinks is not None:
+            log_sum_exps = torch.cat([log_sum_exps, scores.sinks.expand(rows, -1)[..., None]], -1)
+        return outputs.mul_(log_sum_exps.softmax(-1)[..., :parts, None]).sum(2).to(query.dtype)
 
 
-def kernel_shape(heads: int, kv_heads: int, dim: int, itemsize: int) -> dict[str, int]:
+def kernel_shape(
+    heads: int, kv_heads: int, dim: int, value_dim: int, itemsize: int
+) -> dict[str, int]:
     """Choose blocks of keys small enough for the shared memory of any card since Ampere."""
-    dim_block = max(16, 1 << (dim - 1).bit_length())
+    dim_block, value_block = (max(16, 1 << (n - 1).bit_length()) for n in (dim, value_dim))
     return {
         "kv_heads": kv_heads,
         "group": heads // kv_heads,
         "dim": dim,
+        "value_dim": value_dim,
         "query_block": QUERY_BLOCK,
-        "key_block": max(16, min(64, 16384 // (dim_block * itemsize))),
+        "key_block": max(16, min(64, 16384 // (max(dim_block, value_block) * itemsize))),
         "dim_block": dim_block,
+        "value_block": value_block,
     }

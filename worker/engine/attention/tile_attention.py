@@ -39,8 +39,12 @@ class TileAttention:
         if self._prefix:
             shared, prefix_lse = self._prefix.attend(q, pool, scores)
             share = (prefix_lse - own).sigmoid()[..., None]
-            output = output.float().lerp_(shared.float(), share).to(query.dtype)
-        output = output[0].unflatten(1, (real, group)).transpose(0, 1).flatten(1, 2)
+            output = output.float().lerp_(shared.float(), share)
+            own = own.logaddexp(prefix_lse)
+        if scores.sinks is not None:
+            sinks = scores.sinks.view(kv_heads, group).repeat(1, real)
+            output = output * (own - sinks).sigmoid()[..., None]
+        output = output[0].to(query.dtype).unflatten(1, (real, group)).transpose(0, 1).flatten(1, 2)
         return output if rows == real else pad(output, (0, 0, 0, 0, 0, rows - real))
 
 
