@@ -19,7 +19,8 @@ VIEWS = {
         LEFT JOIN cells c ON c.run_id = r.id""",
     "v_models": """
         SELECT r.name AS run, m.position, m.name AS model, m.revision, m.role, p.worker, p.device,
-               p.dtype, p.engine_path, CAST(p.packages AS TEXT) AS packages, m.path
+               p.dtype, p.engine_path, CAST(p.packages AS TEXT) AS packages, m.path,
+               p.engine_reason
         FROM run_models m JOIN runs r ON r.id = m.run_id
         LEFT JOIN placements p ON p.run_id = m.run_id AND p.model = m.name""",
     "v_jobs": """

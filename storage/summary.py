@@ -14,7 +14,7 @@ from cobeam.reasoning.trail import EndpointRemark
 from cobeam.storage.progress import run_progress
 from cobeam.storage.pruning_summary import cluster_figures, savings
 from cobeam.storage.runs import RunRecord, load_run
-from cobeam.storage.tables import Event, Job, Quota, Result, Run, State
+from cobeam.storage.tables import Event, Job, Placement, Quota, Result, Run, State
 
 _REMARKS_SHOWN = 5
 
@@ -56,6 +56,7 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         **cost,
         **savings(run, cost),
         **cluster_figures(connection, run_id),
+        "engine_paths": _engine_paths(connection, run_id),
         "endpoint_remarks": _endpoint_remarks(connection, run_id),
         "lock_in": sum(locked for locked, _ in later) / sum(n for _, n in later) if later else None,
     }
@@ -121,6 +122,16 @@ def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:
         .order_by(func.count().desc())
     )
     return [(row.error, row.problems) for row in connection.execute(query)]
+
+
+def _engine_paths(connection: Connection, run_id: int) -> list[str]:
+    """Say which path each local model took, and why."""
+    columns = Placement.model, Placement.engine_path, Placement.engine_reason
+    query = select(*columns).where(Placement.run_id == run_id, Placement.engine_reason.is_not(None))
+    return [
+        f"{model}: {path} path, as {reason}"
+        for model, path, reason in connection.execute(query.distinct().order_by(*columns))
+    ]
 
 
 def _endpoint_remarks(connection: Connection, run_id: int) -> list[str]:

@@ -135,6 +135,7 @@ class Placement(Base):
     device: Mapped[str]
     dtype: Mapped[str]
     engine_path: Mapped[str]
+    engine_reason: Mapped[str | None]  # Why a causal model has that path.
     packages: Mapped[dict[str, Any]]
 
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from cobeam.migrations.schema import newest_revision
 from cobeam.reasoning.errors import InputError, OutageError, first_line
-from cobeam.scheduler.models.checkpoints import loading, open_checkpoint
+from cobeam.scheduler.models.checkpoints import Checkpoint, loading, open_checkpoint
 from cobeam.scheduler.models.folders import locate, start_hashing
 from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.models.servers import is_served
@@ -124,5 +124,17 @@ def _fit(group: _Wanted) -> str:
             size = weights_bytes(checkpoint, dtype)
             chosen = choose_devices(size, Counter(free_memory(device)) - taken)
         taken.update(dict.fromkeys(chosen, size // len(chosen)))
-        found.append(f"{name} fits, with {size / 1e9:.1f} GB of weights")
+        found.append(f"{name} fits, with {size / 1e9:.1f} GB of weights{_engine_path(checkpoint)}")
     return "; ".join(found)
+
+
+def _engine_path(checkpoint: Checkpoint) -> str:
+    """Foresee a model's path from its configuration. The check at loading takes the weights."""
+    from cobeam.worker.engine.architecture import tree_obstacle
+    from cobeam.worker.models.loading import empty_model
+
+    if checkpoint.kind != "causal language model":
+        return ""
+    if obstacle := tree_obstacle(empty_model(checkpoint)):
+        return f", and takes the plain path, as {obstacle}"
+    return ", and takes the tree path if it passes the check, as the tree serves all its layers"

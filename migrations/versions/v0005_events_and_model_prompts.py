@@ -1,4 +1,4 @@
-"""Trail events without a table of their own, a prompt for each model, and a run's token limit."""
+"""Trail events, a prompt for each model, a run's token limit, and an engine path's reason."""
 
 import json
 
@@ -34,6 +34,7 @@ def upgrade() -> None:
         op.add_column("jobs", column)
     for column in optional(sa.BigInteger, "token_limit", "spent_tokens"):
         op.add_column("runs", column)
+    op.add_column("placements", sa.Column("engine_reason", sa.Text))
 
 
 def _give_each_model_its_prompts() -> None:

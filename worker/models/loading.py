@@ -124,8 +124,8 @@ def _leave_files(model: torch.nn.Module) -> None:
             tensor.data = tensor.data.clone()
 
 
-def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
-    """Size the model that `load_local` would build, from its configuration alone."""
+def empty_model(checkpoint: Checkpoint) -> Any:
+    """Build the model that `load_local` would, from its configuration alone and without weights."""
     loader, config = _loader(checkpoint), deepcopy(checkpoint.config)
     config._attn_implementation = config._experts_implementation = None
     options = {"trust_remote_code": checkpoint.source["trust_remote_code"]}
@@ -135,7 +135,11 @@ def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
         is_auto = hasattr(loader, "from_config")
         model = loader.from_config(config, **options) if is_auto else loader(config)
     _drop_other_modalities(model)
-    size = getattr(torch, dtype).itemsize
+    return model
+
+
+def weights_bytes(checkpoint: Checkpoint, dtype: str) -> int:
+    model, size = empty_model(checkpoint), getattr(torch, dtype).itemsize
     inner = _quantised_bytes(checkpoint.config) or size  # The embeddings and the head never are.
     return int(
         sum(p.numel() * (inner if ".layers." in n else size) for n, p in model.named_parameters())

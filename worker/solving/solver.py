@@ -145,7 +145,11 @@ def _placement(loaded: Loaded) -> dict[str, str]:
     if isinstance(loaded, Served):
         return {"device": "server", "dtype": "unknown", "engine_path": "server"}
     from cobeam.worker.engine.devices import devices_of
+    from cobeam.worker.engine.loaded_model import LoadedModel
 
     devices = sorted(map(str, devices_of(loaded.model)))
     dtype = str(loaded.model.dtype).removeprefix("torch.")
-    return {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}
+    placement = {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}
+    if isinstance(loaded, LoadedModel):
+        placement["engine_reason"] = loaded.engine_path.reason
+    return placement

@@ -80,6 +80,8 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     }.items():
         if summary[count]:
             yield "", f"{summary[count]} {remark}"
+    for path in summary["engine_paths"]:
+        yield "engine", path
     for remark in summary["endpoint_remarks"]:
         yield "endpoint", remark
     if summary["length_unit"] == "words":
