@@ -1,4 +1,4 @@
-"""Models with random weights, in the shapes of the CBS paper's four."""
+"""Models with random weights, in the shapes of the CBS paper's four, and of a hybrid."""
 
 import json
 import re
@@ -20,6 +20,8 @@ SHAPES = {
     "Yi-1.5-9B": ("llama", 4096, 11008, 48, 32, 4, 128, 64000),
     "InternLM-2.5-7B": ("llama", 4096, 14336, 32, 32, 8, 128, 92544),
 }
+HYBRID = "Qwen3.5-0.8B"  # With an eighth of its vocabulary, which leaves 0.56B parameters.
+_HYBRID_SHAPE = ("qwen3_5_text", 1024, 3584, 24, 8, 2, 256, 32000)
 _TINY = (64, 128, 2, 4, 2, 16, 2000)
 _LOGIT_SPREAD = 4  # A few tokens then hold most of the probability, as in a trained model.
 _WRITTEN = slice(1000, 64000)  # The ids that the models write. Those before them spell English.
@@ -27,10 +29,12 @@ _WRITTEN = slice(1000, 64000)  # The ids that the models write. Those before the
 
 @torch.no_grad()
 def build(name, device, dtype, tiny):
-    kind, *sizes = SHAPES[name]
+    kind, *sizes = _HYBRID_SHAPE if name == HYBRID else SHAPES[name]
+    own = {"linear_num_value_heads": 16, "full_attention_interval": 2 if tiny else 4}
     config = AutoConfig.for_model(
         kind,
         **dict(zip(_SIZES, _TINY if tiny else sizes, strict=True)),
+        **own if name == HYBRID else {},
         max_position_embeddings=8192,
         eos_token_id=None,
         pad_token_id=0,

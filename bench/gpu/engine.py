@@ -19,7 +19,7 @@ from cobeam.worker.engine.engine import Engine
 from cobeam.worker.engine.forward import attention_backends
 from cobeam.worker.engine.loaded_model import LoadedModel
 
-BEAM, QUOTA, TRACES = 4, 2, 15  # Four models fill the paper's 32 candidates.
+BEAM, TRACES = 4, 15
 TEMPERATURE, TOP_P = 0.6, 0.9
 
 
@@ -34,6 +34,7 @@ class Sizes(NamedTuple):
     preamble: int = 400
     question: int = 70
     step: int = 24
+    quota: int = 2  # Four models fill the paper's 32 candidates.
     rounds: int = 5
     problems: int = 16
     trace: int = 2048
@@ -130,9 +131,12 @@ async def search(members, prompt, sizes):
         for member in members:
             member.retain(spelt_for(member, beam))
         proposals = await asyncio.gather(
-            *(member.generate(spelt_for(member, beam), QUOTA, sizes.step) for member in members)
+            *(
+                member.generate(spelt_for(member, beam), sizes.quota, sizes.step)
+                for member in members
+            )
         )
-        parents = [path for path in beam for _ in range(QUOTA)]
+        parents = [path for path in beam for _ in range(sizes.quota)]
         steps = (pair for some in proposals for pair in zip(parents, some, strict=True))
         paths = list(dict.fromkeys((*parent, *path[-sizes.step :]) for parent, path in steps))
         scores = await asyncio.gather(
