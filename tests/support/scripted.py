@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from dataclasses import replace
 
 from cobeam.reasoning.answers import extract_answer
 from cobeam.reasoning.answers.numbers import same_number
@@ -58,8 +59,9 @@ def solve(method_name, models=(), seed=0, recording=None, pair_judge=None, cast=
     method = find_method(method_name)
     resolved, cast = method.resolve(settings, {}), cast or Roles(judge=pair_judge)
     templates = {k: load_template(getattr(resolved, k), ()) for k in resolved.templates}
+    prompt = replace(PROMPT, chat=resolved.chat)
     task = Task(
-        "p", QUESTION, PROMPT, models, equivalent, seed, "number", (), cast, recording, templates
+        "p", QUESTION, prompt, models, equivalent, seed, "number", (), cast, recording, templates
     )
     return asyncio.run(method.solve(task, resolved)), task.trail
 
