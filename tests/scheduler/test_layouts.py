@@ -237,7 +237,11 @@ def test_decimal_commas_are_read_where_they_can_only_be_numbers():
         ),
         ("p.jsonl", '{"question": "A", "label": 1, "solution": 2}', "'label' and 'solution' could"),
         ("p.jsonl", '{"a": {"problem": "A"}, "b": {"question": "B"}}', "'a.problem' and 'b.quest"),
-        ("p.jsonl", json.dumps({"messages": [{"role": "tool", "content": "4"}, USER]}), "a 'tool' turn"),
+        (
+            "p.jsonl",
+            json.dumps({"messages": [{"role": "tool", "content": "4"}, USER]}),
+            "a 'tool' turn",
+        ),
         (
             "p.json",
             json.dumps({"train": [{"input": "A"}], "test": [{"input": "B"}]}),
