@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import ne
 from typing import Any, Self
 
 
@@ -31,5 +32,5 @@ def count_nodes(sequences: Iterable[Any]) -> int:
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """Measure the longest prefix that both sequences have."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))
+    differences = compress(count(), map(ne, first, second))
+    return next(differences, min(len(first), len(second)))

@@ -173,13 +173,6 @@ def small_cbs(problems, tiny_models):
 @pytest.fixture
 def wrong_mask(monkeypatch):
     """Attention that is causal by position but also sees sibling branches."""
-    from cobeam.worker.engine.attention import tiles
+    from cobeam.worker.engine.attention import segments
 
-    right = tiles._tile
-
-    def leaky(*arguments):
-        tile = right(*arguments)
-        tile.visible[:] = tile.key_positions <= tile.query_positions[:, None]
-        return tile
-
-    monkeypatch.setattr(tiles, "_tile", leaky)
+    monkeypatch.setattr(segments, "_shared_length", lambda a, b: min(a.end, b.end))

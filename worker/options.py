@@ -9,7 +9,7 @@ from cobeam.scheduler.models.servers import RequestLimits
 @dataclass(frozen=True)
 class WorkerOptions:
     models: Mapping[str, str | None] = field(default_factory=dict)  # To its device. Empty: any.
-    in_flight: int = 16
+    in_flight: int | None = None  # None sizes it by the devices and their caches.
     cache_gb: float | None = None
     trust_remote_code: bool = False
     server_requests: int = RequestLimits.concurrency

@@ -54,7 +54,7 @@ def run(setup, name, method, models, problems, **settings):
     command += [f"--device={setup.device}", f"--dtype={str(setup.dtype).removeprefix('torch.')}"]
     # The cache of digests is new, as on a node that has not seen these folders.
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": str(Path.cwd())}
-    fastest = AttentionBackend.GRAPHS if setup.device.type == "cuda" else AttentionBackend.TILES
+    fastest = AttentionBackend["FUSED_GRAPHS" if setup.device.type == "cuda" else "NUMBA"]
 
     started = loaded = time.perf_counter()
     on_fastest_backend = 0

@@ -134,7 +134,7 @@ worker = bundle(
     "options",
     WorkerOptions,
     [
-        ("--in-flight", IntRange(1, 1024), "Batch this many problems together."),
+        ("--in-flight", IntRange(1, 1024), "Batch this many problems. [default: by the device]"),
         (
             "--cache-gb",
             FloatRange(1e-6, 1e6),

@@ -1,64 +1,65 @@
-"""Chooses the tokens of one forward pass, and finds the text that all its paths share."""
+"""Chooses the tokens of one forward pass."""
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from cobeam.worker.engine.requests import Generation, Request, Usage
 from cobeam.worker.engine.tree import Node
 
-Indices = NDArray[np.int64]
 
+class Span(NamedTuple):
+    """Consecutive rows of a pass that lie on one path."""
 
-@dataclass(frozen=True)
-class Span:
-    """Tokens to feed from one path: their ascending positions, and its slots up to the last."""
-
-    positions: Indices
-    slots: Indices
-
-
-def shared_prefix_length(spans: Sequence[Span]) -> int:
-    """Count the keys before every query, on every path. They are read once for all."""
-    if len(spans) < 2:
-        return 0
-    length = int(min(span.positions[0] for span in spans))
-    for span in spans:
-        # Paths that have parted never meet again, so the slots that agree are the first ones.
-        length = int(np.count_nonzero(span.slots[:length] == spans[0].slots[:length]))
-    return length
+    rows: int
+    end: int  # The position after the last row's.
+    slots: "array[int]"  # Of the path, at least that far.
 
 
 class Branch:
+    """A running request and its path. During a pass, a sample's path may end in a draft."""
+
     def __init__(self, request: Request, path: list[Node], *, is_long: bool = False) -> None:
         self.request = request
         self.path = path
         self.is_long = is_long  # Past LongRoPE's threshold.
-        self._slots = array("q")
+        self.is_sample = isinstance(request, Generation)
+        self._slots = array("i")
         computed = bisect_left(path, True, key=lambda node: not node.computed)
         self._settled = min(computed, request.start - 1)  # Earlier positions need nothing more.
 
-    def pending(self) -> Iterator[int]:
+    def pending(self) -> Iterable[int]:
         """Give the positions that must still go through the model, in order."""
-        for position in range(self._settled, self.request.input_length):
-            if not self.path[position].computed or self.needs_logits(position):
-                yield position
-            elif position == self._settled:
-                self._settled += 1
+        path, first = self.path, self._settled
+        end = len(path) if self.is_sample else self.request.input_length
+        while first < end and path[first].computed and not self.needs_logits(first):
+            first += 1
+        self._settled = first
+        if self.is_sample:
+            return range(first, end)
+        return (n for n in range(first, end) if not path[n].computed or self.needs_logits(n))
+
+    def next_node(self) -> Node | None:
+        """Find the first node that must still go through the model."""
+        return next((self.path[position] for position in self.pending()), None)
 
     def needs_logits(self, position: int) -> bool:
         following = position + 1
-        if isinstance(self.request, Generation):
-            return following == len(self.path)
+        if self.is_sample:
+            return following >= len(self.request.tokens)
         return following >= self.request.start and self.path[following].log_prob is None
 
-    def span(self, positions: Sequence[int]) -> Span:
-        self._slots.extend(node.slot for node in self.path[len(self._slots) :])
-        return Span(np.array(positions), np.array(self._slots[: positions[-1] + 1]))
+    def span(self, rows: int, end: int) -> Span:
+        slots = self._slots
+        for node in self.path[len(slots) : end]:
+            slots.append(node.slot)
+        return Span(rows, end, slots)
+
+    def forget_from(self, position: int) -> None:
+        """Note that the path has been cut back."""
+        del self._slots[position:]
 
 
 @dataclass
@@ -75,6 +76,7 @@ class Chunk:
 class Batch:
     fed: dict[Node, int] = field(default_factory=dict)  # Node to its row of the input.
     read: dict[Node, int] = field(default_factory=dict)  # Node to its row of the logits.
+    positions: list[int] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     usages: list[Usage] = field(default_factory=list)  # Who pays for each row of the input.
     long_rows: list[bool] = field(default_factory=list)
@@ -88,19 +90,20 @@ def pack(
 ) -> Batch:
     """Take the chosen positions, oldest branch first. A node that branches share is fed once."""
     batch = Batch()
+    fed, read = batch.fed, batch.read
     for branch in branches:
-        positions = []
-        for position in choose(branch, most_tokens - len(batch.fed)):
+        before = len(fed)
+        for position in choose(branch, most_tokens - before):
             node = branch.path[position]
-            if node not in batch.fed:
-                if len(batch.fed) == most_tokens:
+            if node not in fed:
+                if len(fed) == most_tokens:
                     break
-                batch.fed[node] = len(batch.fed)
+                fed[node] = len(fed)
+                batch.positions.append(position)
                 batch.usages.append(branch.request.usage)
                 batch.long_rows.append(branch.is_long)
-                positions.append(position)
             if branch.needs_logits(position):
-                batch.read.setdefault(node, len(batch.read))
-        if positions:
-            batch.spans.append(branch.span(positions))
+                read.setdefault(node, len(read))
+        if len(fed) > before:
+            batch.spans.append(branch.span(len(fed) - before, batch.positions[-1] + 1))
     return batch

@@ -61,6 +61,21 @@ def step_tokens(device: torch.device) -> int:
     return 1024 if device.type == "cuda" else 256
 
 
+def thin_rows(device: torch.device) -> int:
+    """Say how many rows a pass takes for little more than the time of reading the weights."""
+    return 32 if device.type == "cuda" else 12
+
+
+def passes_at_once(device: torch.device) -> int:
+    """Count the passes to keep under way. Only a GPU computes while the host goes on."""
+    return 2 if device.type == "cuda" else 1
+
+
+def most_problems(device: torch.device) -> int:
+    """Count the problems whose searches fill the device's passes."""
+    return 128 if device.type == "cuda" else 32
+
+
 def default_cache_bytes(device: torch.device) -> int:
     """Take a share of what the weights have left free; the rest is for activations."""
     if device.type == "cuda":

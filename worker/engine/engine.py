@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import torch
 
 from cobeam.reasoning.errors import first_line
-from cobeam.worker.engine.devices import default_cache_bytes
+from cobeam.worker.engine.devices import default_cache_bytes, most_problems, passes_at_once
 from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.local_model import LocalModel
 from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.requests import Runner
+
+_TOKENS_OF_A_PROBLEM = 1024  # About what a search, or a vote on a short problem, keeps cached.
 
 
 class Engine:
@@ -32,8 +34,13 @@ class Engine:
             capacity = int(min(room[device] for device in loaded.devices))
             self.runners[loaded.name] = loaded.new_runner(capacity)
             by_device[loaded.model.device].append(loaded.name)
-        for names in by_device.values():
-            self._loops |= dict.fromkeys(names, DeviceLoop([self.runners[name] for name in names]))
+        for device, names in by_device.items():
+            loop = DeviceLoop([self.runners[name] for name in names], passes_at_once(device))
+            self._loops |= dict.fromkeys(names, loop)
+        self.problems_in_flight = min(
+            min(most_problems(device), int(tokens) // _TOKENS_OF_A_PROBLEM)
+            for device, tokens in room.items()
+        )
 
     def breakdown(self, stall_seconds: float) -> str | None:
         """Say why the engine can do no more, if that is so."""

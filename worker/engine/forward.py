@@ -1,11 +1,13 @@
-"""Feeds a batch through a model, by one of three backends."""
+"""Feeds a batch through a model, by one of several backends."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from enum import StrEnum
 from functools import cache, partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from transformers import PreTrainedModel
 
@@ -16,32 +18,45 @@ from cobeam.worker.engine.architecture import (
     sliding_windows,
 )
 from cobeam.worker.engine.attention import TREE_ATTENTION, Attend, BatchPlan, KVPool
+from cobeam.worker.engine.attention.in_numba import NumbaAttention
+from cobeam.worker.engine.attention.in_torch import TorchAttention
+from cobeam.worker.engine.attention.segments import Segments, find_segments
 from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, split_kv
-from cobeam.worker.engine.attention.tile_attention import TileAttention
-from cobeam.worker.engine.batch import Batch, Chunk, Indices, Span
+from cobeam.worker.engine.batch import Batch, Chunk
 from cobeam.worker.engine.devices import devices_of
+from cobeam.worker.engine.fusion import fused
 from cobeam.worker.engine.graphs import Arrays, Graphs
 from cobeam.worker.engine.longrope import factors_by_row, longrope_modules
 from cobeam.worker.engine.states import replace_state_functions
 from cobeam.worker.engine.states.scan import StatePool, TreeScan
+from cobeam.worker.engine.transfers import send
 
-_MOST_GRAPH_ROWS = 256  # A graph keeps the memory of its logits.
+_MOST_GRAPH_ROWS = 512  # So many keep a card computing. A graph keeps the memory of its logits.
 
 
 class AttentionBackend(StrEnum):
+    FUSED_GRAPHS = "the attention kernel and fused layers in CUDA graphs"
     GRAPHS = "the attention kernel in CUDA graphs"
     KERNEL = "the attention kernel"
-    TILES = "attention in tiles"
+    NUMBA = "the CPU's attention kernel"
+    TORCH = "attention in plain torch"
+
+
+_IN_GRAPHS = [AttentionBackend.FUSED_GRAPHS, AttentionBackend.GRAPHS]
+_IN_TRITON = [*_IN_GRAPHS, AttentionBackend.KERNEL]
 
 
 def attention_backends(model: PreTrainedModel) -> list[AttentionBackend]:
     """List the backends that might serve the model, the fastest first."""
     devices = devices_of(model)
-    if any(device.type != "cuda" for device in devices):
-        return [AttentionBackend.TILES]
+    kinds = {device.type for device in devices}
+    if kinds == {"cpu"} and model.dtype != torch.float16:  # Numba has no such type.
+        return [AttentionBackend.NUMBA, AttentionBackend.TORCH]
+    if kinds != {"cuda"}:
+        return [AttentionBackend.TORCH]
     if len(devices) > 1 or has_states(model):  # A scan's shapes change from pass to pass.
-        return [AttentionBackend.KERNEL, AttentionBackend.TILES]
-    return list(AttentionBackend)
+        return [AttentionBackend.KERNEL, AttentionBackend.TORCH]
+    return [*_IN_TRITON, AttentionBackend.TORCH]
 
 
 class Forward:
@@ -56,70 +71,79 @@ class Forward:
     ) -> None:
         model.set_attn_implementation(TREE_ATTENTION)
         replace_state_functions(model)
-        self.state_pool = StatePool(states)
+        self.state_pool, self.most_rows = StatePool(states), most_rows
         self._longrope = longrope_modules(model), rope_switch(model) or 0
         self._model, self._pool, self._attention = model, pool, attention
         self._device, self._windows = model.device, sliding_windows(model)
         self._is_spread = len(devices_of(model)) > 1
+        self._has_any_rows = attention is AttentionBackend.NUMBA and model.dtype == torch.float32
         self._split_rows = max(1, QUERY_BLOCK // heads_per_key(model))
         self._graphs: Graphs | None = None
-        if attention is AttentionBackend.GRAPHS:
-            sizes = {self._padded(n + 1) for n in range(min(most_rows, _MOST_GRAPH_ROWS))}
-            blanks = [self._with_splits(self._inputs(Batch(), rows), []) for rows in sizes]
-            self._graphs = Graphs(self._through_kernel, blanks, self._device)
+        if attention in _IN_GRAPHS:
+            self.most_rows = min(most_rows, _MOST_GRAPH_ROWS)
+            sizes = {self._padded(n + 1) for n in range(self.most_rows)}
+            blanks = [self._split(self._inputs(Batch(), n), find_segments([])) for n in sizes]
+            with fused(model) if attention is AttentionBackend.FUSED_GRAPHS else nullcontext():
+                self._graphs = Graphs(self._through_kernel, blanks, self._device)
 
     def __call__(self, batch: Batch) -> Tensor:
-        """Write the batch's keys and values, and return the fp32 logits of the nodes to read."""
+        """Write the batch's keys and values, and give the logits of the nodes to read.
+
+        The next pass may write over them.
+        """
         inputs = self._inputs(batch, self._padded(len(batch.fed)))
-        reads = self._padded(len(batch.read))
-        if self._attention is AttentionBackend.TILES:
-            attention_on = partial(TileAttention, batch.spans)
-            logits = self._through_model(self._tensor(inputs), reads, attention_on, batch.chunks)
+        reads, segments = self._padded(len(batch.read)), find_segments(batch.spans)
+        if self._attention in _IN_TRITON:
+            logits = self._by_graph_or_kernel(self._split(inputs, segments), reads, batch.chunks)
         else:
-            logits = self._by_graph_or_kernel(
-                self._with_splits(inputs, batch.spans), reads, batch.chunks
-            )
-        return logits[: len(batch.read)].float()
+            attention_on = partial(self._unsplit_attention, inputs[1, : len(batch.fed)], segments)
+            on_device = send(inputs, self._device)
+            logits = self._through_model(on_device, reads, attention_on, batch.chunks)
+        return logits[: len(batch.read)]
 
     def _padded(self, rows: int) -> int:
-        """Round up the rows. Each shape costs a graph on a GPU, and a routine on a CPU."""
-        if self._attention is AttentionBackend.TILES:
-            return rows if rows <= 16 else rows + -rows % 4
-        return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
+        """Round up the rows. Each shape costs a graph on a GPU, and a routine in oneDNN."""
+        if self._attention in _IN_TRITON:
+            return next((size for size in (16, 32) if rows <= size), rows + -rows % 64)
+        return rows if rows <= 16 or self._has_any_rows else rows + -rows % 4
 
-    def _inputs(self, batch: Batch, rows: int) -> Indices:
+    def _inputs(self, batch: Batch, rows: int) -> NDArray[np.int64]:
         """Lay out [5, rows]: each row's token, position, slot and RoPE, and the rows to read."""
         inputs = np.zeros((5, rows), np.int64)
         inputs[2] = self._pool.spare_slot
         inputs[0, : len(batch.fed)] = [node.token for node in batch.fed]
-        inputs[1, : len(batch.fed)] = [p for span in batch.spans for p in span.positions.tolist()]
+        inputs[1, : len(batch.fed)] = batch.positions
         inputs[2, : len(batch.fed)] = [node.slot for node in batch.fed]
         inputs[3, : len(batch.fed)] = batch.long_rows
         inputs[4, : len(batch.read)] = [batch.fed[node] for node in batch.read]
         return inputs
 
-    def _with_splits(self, inputs: Indices, spans: Sequence[Span]) -> Arrays:
-        return inputs, *split_kv(spans, inputs.shape[1], self._split_rows)
+    def _split(self, inputs: NDArray[np.int64], segments: Segments) -> Arrays:
+        splits = split_kv(segments.table, inputs.shape[1], self._split_rows)
+        return inputs, *splits, segments.key_slots
 
-    def _tensor(self, array: object) -> Tensor:
-        return torch.as_tensor(array, device=self._device)
+    def _unsplit_attention(
+        self, positions: NDArray[np.int64], segments: Segments, device: torch.device
+    ) -> Attend:
+        if self._attention is AttentionBackend.NUMBA:
+            return NumbaAttention(positions, segments)
+        return TorchAttention(positions, segments, device)
 
     def _by_graph_or_kernel(self, arrays: Arrays, reads: int, chunks: Sequence[Chunk]) -> Tensor:
         if self._graphs and (logits := self._graphs.launch(arrays)) is not None:
             return logits
-        inputs, splits, key_slots = map(self._tensor, arrays)
-        return self._through_kernel(inputs, splits, key_slots, reads, chunks)
+        tensors = (send(array, self._device) for array in arrays)
+        return self._through_kernel(*tensors, reads=reads, chunks=chunks)
 
     def _through_kernel(
         self,
         inputs: Tensor,
-        splits: Tensor,
-        key_slots: Tensor,
+        *tables: Tensor,
         reads: int | None = None,
         chunks: Sequence[Chunk] = (),
     ) -> Tensor:
         def attention_on(device: torch.device) -> Attend:
-            return KernelAttention(*(each.to(device) for each in (inputs[1], splits, key_slots)))
+            return KernelAttention(*(each.to(device) for each in (inputs[1], *tables)))
 
         return self._through_model(inputs, reads, attention_on, chunks)
 

@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cobeam.worker.engine.transfers import send
+
 Arrays = Sequence[NDArray[np.integer]]
 Action = Callable[[], object]
 
@@ -20,11 +22,11 @@ class Graphs:
     def __init__(
         self, run: Callable[..., Tensor], blanks: Iterable[Arrays], device: torch.device
     ) -> None:
-        """Record `run`, which takes inputs, splits and key slots, on `blanks` of padding."""
+        """Record `run` on `blanks` of padding. It takes inputs first, and key slots last."""
         key_slots = torch.zeros(_MOST_KEYS, dtype=torch.int32, device=device)
         passes = [
-            (torch.tensor(inputs, device=device), torch.tensor(splits, device=device), key_slots)
-            for inputs, splits, _ in blanks
+            (*(torch.tensor(array, device=device) for array in arrays[:-1]), key_slots)
+            for arrays in blanks
         ]
         passes.sort(key=lambda buffers: -buffers[0].shape[1])  # Smaller ones reuse the memory.
         logits = self._logits = run(*passes[0])
@@ -37,12 +39,12 @@ class Graphs:
 
     def launch(self, arrays: Arrays) -> Tensor | None:
         """Give the logits, valid until the next launch; None if no graph is large enough."""
-        inputs, _, key_slots = arrays
+        inputs, *_, key_slots = arrays
         if inputs.shape[1] not in self._launches or len(key_slots) > _MOST_KEYS:
             return None
         buffers, launch = self._launches[inputs.shape[1]]
         for buffer, array in zip(buffers, arrays, strict=True):
-            buffer[: len(array)].copy_(torch.from_numpy(array))
+            buffer[: len(array)].copy_(send(array, buffer.device))
         launch()
         return self._logits
 

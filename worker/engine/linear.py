@@ -1,8 +1,9 @@
-"""Lays a model's weights out for oneDNN once, instead of at every multiplication."""
+"""Lays a model's weights out for a CPU once, instead of at every multiplication."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +15,6 @@ _ONLY_CALLED = {
     *("gate_up_proj", "w1", "w2", "w3", "in_proj", "in_proj_qkv", "in_proj_z", "out_proj"),
 }
 _USUAL_ROWS = 64
-_FEW_ROWS = 2  # So few are faster with the weights as they are.
-_WIDER_PASSES = 8  # More than it takes to read the prompt of a lone trace.
 
 # oneDNN compiles a routine for each shape of weight and number of rows, and both it and torch keep
 # the last 1,024. At 0.4 MB each, they would fill up all night. A miss costs under 1 ms.
@@ -24,28 +23,34 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 
 class PackedLinear(nn.Linear):
-    """A layer that packs its weight once it has seen several sequences share its passes."""
-
-    wider_passes = 0
+    """A layer whose weight is in panels for cobeam's product, or in bfloat16 packed for oneDNN."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not self.weight.is_mkldnn:
-            self.wider_passes += input.numel() > _FEW_ROWS * self.in_features
-            if self.wider_passes <= _WIDER_PASSES:
-                return super().forward(input)
-            self.weight = _packed(self.weight)
         if not input.numel():  # A pass that reads no logits.
             return input.new_empty(*input.shape[:-1], self.out_features)
-        output: Tensor = torch.ops.mkldnn._linear_pointwise(
-            input, self.weight, self.bias, "none", [], ""
-        )
-        return output
+        if self.weight.is_mkldnn:
+            onednn = torch.ops.mkldnn._linear_pointwise
+            return cast(Tensor, onednn(input, self.weight, self.bias, "none", [], ""))
+        from cobeam.worker.engine.kernels.cpu_matmul import multiply
+
+        output = multiply(input.detach(), self.weight, self.out_features)
+        return output if self.bias is None else output.add_(self.bias)
 
 
 def pack_linear_layers(model: nn.Module) -> None:
-    """Let the layers pack themselves. A head that shares the embeddings gets its own copy."""
+    """Pack every layer that can be. A head that shares the embeddings gets its own copy."""
     for layer in packable_layers(model).values():
-        layer.__class__ = PackedLinear
+        layer.__class__, layer.weight = PackedLinear, _packed(layer.weight)
+
+
+def rows_come_cheap(model: nn.Module) -> bool:
+    """Say whether a thin pass has room for more rows: most weights are in dense, fast layers."""
+    dense = sum(
+        layer.weight.numel()
+        for layer in model.modules()
+        if type(layer) is PackedLinear or (type(layer) is nn.Linear and layer.weight.is_cuda)
+    )
+    return 2 * dense > sum(parameter.numel() for parameter in model.parameters())
 
 
 @contextmanager
@@ -79,13 +84,16 @@ def packable_layers(model: nn.Module) -> dict[str, nn.Linear]:
 
 
 def _packed(weight: Tensor) -> nn.Parameter:
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
+    if weight.dtype == torch.float32:
+        from cobeam.worker.engine.kernels.cpu_matmul import in_panels
+
+        packed = in_panels(weight.detach())
+    else:
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
     return nn.Parameter(packed, requires_grad=False)
 
 
 def _can_pack(weight: Tensor) -> bool:
-    if not (weight.is_cpu and torch.backends.mkldnn.is_available()):
-        return False
-    if weight.dtype == torch.bfloat16:
+    if weight.is_cpu and weight.dtype == torch.bfloat16 and torch.backends.mkldnn.is_available():
         return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    return weight.dtype == torch.float32
+    return weight.is_cpu and weight.dtype == torch.float32

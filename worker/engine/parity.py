@@ -17,7 +17,7 @@ from cobeam.worker.engine.faults import is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, attention_backends
 from cobeam.worker.engine.linear import packable_layers, some_packed
 from cobeam.worker.engine.plain_runner import PlainRunner
-from cobeam.worker.engine.requests import Generation, Request, Runner, Scoring, Usage
+from cobeam.worker.engine.requests import Generation, Request, Runner, Scoring, Usage, work_off
 from cobeam.worker.engine.tokenizer import Tokenizer
 from cobeam.worker.engine.tree_runner import TreeRunner
 
@@ -41,7 +41,7 @@ _STATES = 4
 class EnginePath:
     """Either how the token tree serves a model, or why the model needs the plain path."""
 
-    attention: AttentionBackend = AttentionBackend.TILES
+    attention: AttentionBackend = AttentionBackend.TORCH
     packed: bool = False
     bytes_per_token: int = 0
     bytes_per_state: int = 0
@@ -142,8 +142,7 @@ def _try_backend(
 
 def _complete(runner: Runner, requests: Sequence[Request]) -> None:
     runner.add(requests)
-    while runner.backlog:
-        runner.step()
+    work_off(runner)
     for request in requests:
         request.done.result()
 

@@ -5,13 +5,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
 from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import rope_switch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
-from cobeam.worker.engine.requests import Generation, Request, Scoring, WaitClock, charge
-from cobeam.worker.engine.sampling import log_normalisers, pick_next
+from cobeam.worker.engine.requests import Finish, Generation, Request, Scoring, WaitClock, charge
+from cobeam.worker.engine.sampling import Draw, Readout
 
 
 class PlainRunner:
@@ -45,7 +44,11 @@ class PlainRunner:
     def close(self) -> None:
         self._passes = iter(())
 
-    def step(self) -> None:
+    def launch(self) -> Finish:
+        self._step()
+        return lambda: None
+
+    def _step(self) -> None:
         try:
             if not self._cohort:
                 self._start_cohort()
@@ -90,9 +93,7 @@ class PlainRunner:
         output = self._forward(inputs, use_cache=False, logits_to_keep=kept)
         for request, row in zip(requests, output.logits, strict=True):
             targets = request.tokens[request.start :]
-            logits = row[-len(targets) :].float()
-            picked = logits[range(len(targets)), targets]
-            request.log_probs = (picked - log_normalisers(logits)).tolist()
+            request.log_probs, _ = Readout(row[-len(targets) :], [*enumerate(targets)], ()).wait()
             request.finish()
         yield
 
@@ -102,8 +103,8 @@ class PlainRunner:
         rows, cache = [inputs.index(request.tokens) for request in requests], None
         while True:
             output = self._forward(inputs, cache=cache, use_cache=True, logits_to_keep=1)
-            logits: Tensor = output.logits[:, -1].float()
-            picks = pick_next(logits, log_normalisers(logits), rows, requests)
+            draws = [Draw(n, r.sampling, r.generated) for n, r in zip(rows, requests, strict=True)]
+            _, picks = Readout(output.logits[:, -1], (), draws).wait()
             for request, pick in zip(requests, picks, strict=True):
                 request.accept(pick)
                 if request.ending:
@@ -116,7 +117,7 @@ class PlainRunner:
                 inputs, cache = [request.tokens for request in requests], None
             else:
                 inputs, cache = [request.tokens[-1:] for request in requests], output.cache
-                if list(live.values()) != list(range(len(logits))):
+                if list(live.values()) != list(range(len(output.logits))):
                     cache.reorder_cache(torch.tensor(list(live.values())))
             yield
 

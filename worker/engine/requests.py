@@ -87,6 +87,9 @@ class Generation(Request):
         self.after_token(self)
 
 
+Finish = Callable[[], None]  # Waits for a pass, and hands its results to the requests.
+
+
 class Runner(Protocol):
     """Serves requests on one model. Only its device's loop may call it."""
 
@@ -96,14 +99,23 @@ class Runner(Protocol):
 
     def add(self, requests: Iterable[Request]) -> None: ...
 
-    def step(self) -> None:
-        """Do about one forward pass. Only an error that is fatal to the device is raised."""
+    def launch(self) -> Finish | None:
+        """Start about one forward pass; None if one that is under way must finish first.
+
+        Passes finish in order. Only an error that is fatal to the device is raised.
+        """
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         """Keep only these sequences, of what is cached for `keeper`."""
 
     def close(self) -> None:
         """Give its cache back now. The next engine sizes its own by the memory that is free."""
+
+
+def work_off(runner: Runner) -> None:
+    """Do all of a runner's work on this thread, one pass after another."""
+    while runner.backlog and (finish := runner.launch()):
+        finish()
 
 
 class WaitClock:

@@ -1,6 +1,7 @@
 """A prefix tree of tokens that decides what stays in the KV pool. It holds slots, not tensors."""
 
 from bisect import bisect_left
+from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -37,8 +38,8 @@ class TokenTree:
         self.size = 0
         self._roots = {is_long: Node(token=-1, slot=-1, parent=None) for is_long in (False, True)}
         self._freed: list[int] = []
-        self._pinned = 0
-        self._kept: dict[tuple[Hashable, Node], None] = {}  # An ordered set, oldest first.
+        self.pinned = 0
+        self._kept = OrderedDict[tuple[Hashable, Node], None]()  # A set, oldest first.
 
     def pin(
         self, tokens: Sequence[int], spare: int = 0, *, is_long: bool = False
@@ -47,7 +48,7 @@ class TokenTree:
         root = self._roots[is_long]
         path = _match(root, tokens)
         shared = bisect_left(path, True, key=lambda node: not node.pins)
-        if self._pinned + len(tokens) - shared + spare > self.capacity:
+        if self.pinned + len(tokens) - shared + spare > self.capacity:
             return None
         if path:
             self._pin(path[-1])
@@ -60,13 +61,19 @@ class TokenTree:
         """Append a token to a pinned path, in place; False if every slot is pinned."""
         parent = path[-1]
         if token not in parent.children:
-            if self._pinned == self.capacity:
+            if self.pinned == self.capacity:
                 return False
             parent.children[token] = Node(token, self._take_slot(), parent)
         path.append(parent.children[token])
         self._pin(path[-1])
         self._unpin(parent)
         return True
+
+    def shorten(self, path: list[Node], length: int) -> None:
+        """Cut a pinned path back, in place. What nothing else needs is freed at once."""
+        self._pin(path[length - 1])
+        self.unpin(path)
+        del path[length:]
 
     def unpin(self, path: Sequence[Node], keeper: Hashable | None = None) -> None:
         """Give up a pinned path. Without a keeper, what nothing else needs is freed at once."""
@@ -90,7 +97,7 @@ class TokenTree:
             node.pins += 1
             if node.pins > 1:
                 return
-            self._pinned += 1
+            self.pinned += 1
             node = node.parent
 
     def _unpin(self, node: Node) -> None:
@@ -98,7 +105,7 @@ class TokenTree:
             node.pins -= 1
             if node.pins:
                 return
-            self._pinned -= 1
+            self.pinned -= 1
             node = node.parent
 
     def _keep(self, keeper: Hashable, tip: Node) -> None:
@@ -115,10 +122,19 @@ class TokenTree:
 
     def _take_slot(self) -> int:
         while self.size == self.capacity:
-            self._let_go(next(iter(self._kept)))
+            self._trim_oldest()
         self.size += 1
         # Freed slots go first, so pool memory that was never needed is never touched.
         return self._freed.pop() if self._freed else self.size - 1
+
+    def _trim_oldest(self) -> None:
+        """Take one token from the oldest kept path. What is left of it need not be recomputed."""
+        keeper, tip = held = next(iter(self._kept))
+        parent, is_needed = tip.parent, tip.children or tip.pins
+        if parent and parent.parent and not is_needed and (keeper, parent) not in self._kept:
+            self._keep(keeper, parent)
+            self._kept.move_to_end((keeper, parent), last=False)
+        self._let_go(held)
 
     def _prune(self, node: Node) -> None:
         while node.parent and not (node.children or node.pins or node.keepers):

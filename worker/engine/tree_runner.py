@@ -1,25 +1,33 @@
 """Serves generation and scoring from one token tree, within the slots of its pool."""
 
-import time
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import cast
 
-from torch import Tensor
 from transformers import PreTrainedModel
 
+from cobeam.worker.engine.admission import GrowthForecast
 from cobeam.worker.engine.architecture import has_states, rope_switch
 from cobeam.worker.engine.attention import KVPool
-from cobeam.worker.engine.batch import Batch, Branch, pack
+from cobeam.worker.engine.batch import Branch, pack
+from cobeam.worker.engine.devices import thin_rows
+from cobeam.worker.engine.drafts import Drafter
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, Forward
-from cobeam.worker.engine.requests import Generation, Pick, Request, Scoring, WaitClock, charge
-from cobeam.worker.engine.sampling import log_normalisers, pick_next
+from cobeam.worker.engine.linear import rows_come_cheap
+from cobeam.worker.engine.requests import (
+    Finish,
+    Generation,
+    Pick,
+    Request,
+    Scoring,
+    WaitClock,
+)
 from cobeam.worker.engine.states.store import StateStore
 from cobeam.worker.engine.tree import TokenTree
-
-_SLOTS_TO_GROW = 16  # Left free for each running branch, lest a newcomer be evicted at once.
+from cobeam.worker.engine.tree_pass import Drawn, TreePass
 
 
 class TreeRunner:
@@ -38,10 +46,14 @@ class TreeRunner:
         self.state_pool = self._forward.state_pool
         self._states = StateStore(states) if has_states(model) else None
         self._rope_switch = rope_switch(model)
-        self._limit = BatchLimit(step_tokens)
+        self._limit = BatchLimit(self._forward.most_rows)
+        # A state cannot be taken back to before a wrong draft.
+        self._thin_rows = thin_rows(model.device) * (rows_come_cheap(model) and not self._states)
+        self._drafter, self._forecast = Drafter(self.tree), GrowthForecast()
         self._waiting: deque[Request] = deque()
         self._wait_clock = WaitClock()
         self._running: dict[Request, Branch] = {}  # Oldest first.
+        self._under_way: list[TreePass] = []
 
     @property
     def backlog(self) -> int:
@@ -62,19 +74,23 @@ class TreeRunner:
         """Say whether a plain pass over the request would use LongRoPE's long factors."""
         return self._rope_switch is not None and request.input_length > self._rope_switch
 
-    def step(self) -> None:
+    def launch(self) -> Finish | None:
         for request in [request for request in self._running if request.done.cancelled()]:
             self.tree.unpin(self._running.pop(request).path)
         self._admit()
         self._wait_clock.note(self._waiting)
-        try:
-            self._advance(list(self._running.values()))
-        except Exception as error:
-            if is_fatal(error):
-                raise
-            self._advance_each_problem_alone()
+        branches = self._idle(self._running.values())
+        if self._under_way:
+            # Two thin passes would each read all the weights.
+            rows = sum(branch.request.backlog for branch in branches)
+            if self._states or 2 * rows < self._limit.size:
+                return None
+        return self._start(branches, is_repeat=False)
 
     def _admit(self) -> None:
+        if not self._waiting:
+            return
+        outlook = self._forecast.outlook(self._running)
         while self._waiting and not (
             self._states and len(self._running) >= self._states.most_branches
         ):
@@ -83,80 +99,98 @@ class TreeRunner:
                 room = f"the KV cache holds {self.tree.capacity} tokens"
                 request.finish(MemoryError(f"{room}, too few for one trace; raise --cache-gb"))
             elif not request.done.cancelled():
-                spare, is_long = _SLOTS_TO_GROW * len(self._running), self.is_long(request)
+                outlook.add(request)
+                spare, is_long = outlook.peak_growth() * bool(self._running), self.is_long(request)
                 path = self.tree.pin(request.tokens, spare, is_long=is_long)
                 if path is None:
                     return
                 self._running[request] = Branch(request, path, is_long=is_long)
             self._waiting.popleft()
 
-    def _advance_each_problem_alone(self) -> None:
-        """Repeat a failed pass, so that its error reaches only the problems that cause it."""
-        for usage in dict.fromkeys(request.usage for request in self._running):
-            own = [request for request in self._running if request.usage is usage]
-            try:
-                self._advance([self._running[request] for request in own])
-            except Exception as error:
-                if is_fatal(error):
-                    raise
-                for request in filter(self._running.__contains__, own):
-                    self.tree.unpin(self._running.pop(request).path)
-                    request.finish(error)
+    def _idle(self, branches: Iterable[Branch]) -> list[Branch]:
+        """Leave out the branches that wait for a pass that is under way."""
+        busy = {node for each in self._under_way for node in each.batch.fed}
+        return [branch for branch in branches if not (busy and branch.next_node() in busy)]
 
-    def _advance(self, branches: Sequence[Branch]) -> None:
+    def _start(self, branches: Sequence[Branch], *, is_repeat: bool) -> Finish:
+        thin_rows = 0 if is_repeat or self._waiting else min(self._thin_rows, self._limit.size)
+        drafted = self._drafter.fill(branches, thin_rows)
         batch = (self._states.pack if self._states else pack)(branches, self._limit.size)
         if batch.fed:
-            started = time.perf_counter()
             try:
-                picks = self._read(self._forward(batch), batch, branches)
+                self._under_way.append(TreePass(self._forward, batch, branches, drafted))
+                return partial(self._finish, self._under_way[-1], is_repeat=is_repeat)
             except Exception as error:
-                if is_out_of_memory(error) and self._limit.shrink(len(batch.fed)):
-                    return
-                raise
-            self._limit.grow()
-            if self._states:
-                self._states.commit()
-            for node in batch.fed:
-                node.computed = True
-            charge(batch.usages, time.perf_counter() - started)
-            self._grow(picks)
+                self._recover(branches, len(batch.fed), error, is_repeat=is_repeat)
+        return self._complete_scorings
+
+    def _finish(self, launched: TreePass, *, is_repeat: bool) -> None:
+        self._under_way.remove(launched)
+        try:
+            samples = launched.wait()
+        except Exception as error:
+            self._recover(launched.branches, len(launched.batch.fed), error, is_repeat=is_repeat)
+            return
+        self._limit.grow()
+        if self._states:
+            self._states.commit()
+        for drawn in samples:
+            # One that was evicted for an older branch will draw the same tokens again.
+            if self._running.get(drawn.request) is drawn.branch:
+                self._grow(drawn)
+        self._complete_scorings()
+
+    def _recover(
+        self, branches: Sequence[Branch], rows: int, error: Exception, *, is_repeat: bool
+    ) -> None:
+        """Repeat a failed pass for each problem, so that its error reaches only those at fault."""
+        if is_fatal(error):
+            raise error
+        branches = self._idle(b for b in branches if self._running.get(b.request) is b)
         for branch in branches:
-            request = branch.request
-            if isinstance(request, Scoring) and next(branch.pending(), None) is None:
+            self._cut_back(branch, len(branch.request.tokens))
+        if is_out_of_memory(error) and self._limit.shrink(rows):
+            return
+        for usage in dict.fromkeys(branch.request.usage for branch in branches):
+            own = [b for b in branches if b.request.usage is usage and b.request in self._running]
+            if not is_repeat:
+                self._start(own, is_repeat=True)()
+                continue
+            for branch in own:
+                self.tree.unpin(self._running.pop(branch.request).path)
+                branch.request.finish(error)
+
+    def _complete_scorings(self) -> None:
+        for request, branch in list(self._running.items()):
+            if isinstance(request, Scoring) and branch.next_node() is None:
                 scored = branch.path[request.start :]
                 request.log_probs = [cast(float, node.log_prob) for node in scored]
                 self._complete(request)
 
-    def _read(
-        self, logits: Tensor, batch: Batch, branches: Sequence[Branch]
-    ) -> dict[Generation, Pick]:
-        """Note the log-probabilities of known children, and pick each sample's next token."""
-        normalisers = log_normalisers(logits)
-        children = [child for node in batch.read for child in node.children.values()]
-        rows = [row for node, row in batch.read.items() for _ in node.children]
-        known = (logits[rows, [child.token for child in children]] - normalisers[rows]).tolist()
-        for child, log_prob in zip(children, known, strict=True):
-            child.log_prob = log_prob
-
-        ready = {
-            branch.request: batch.read[branch.path[-1]]
-            for branch in branches
-            if isinstance(branch.request, Generation) and branch.path[-1] in batch.read
-        }
-        picks = pick_next(logits, normalisers, list(ready.values()), list(ready))
-        return dict(zip(ready, picks, strict=True))
-
-    def _grow(self, picks: dict[Generation, Pick]) -> None:
-        for request, pick in picks.items():
-            if request not in self._running:
-                continue  # Evicted for an older branch. It will draw the same token again.
+    def _grow(self, drawn: Drawn) -> None:
+        """Take a sample's picks for as long as its draft foresaw them, and one more."""
+        branch, request, picks = drawn
+        for pick in picks:
+            length = len(request.tokens)
             request.accept(pick)
-            if request.ending != "eos":
-                self._extend(request, pick)
-            if request.ending:
-                self._complete(request)
-            elif (branch := self._running.get(request)) and branch.is_long != self.is_long(request):
-                self._send_back(request)  # All its keys must be computed anew.
+            is_over = request.ending or branch.is_long != self.is_long(request)
+            if is_over or length == len(branch.path) or branch.path[length].token != pick.token:
+                break
+            request.usage.computed_tokens += not branch.path[length].computed
+            branch.path[length].computed = True
+        self._cut_back(branch, length)
+        if request.ending != "eos":
+            self._extend(request, pick)
+        if request.ending:
+            self._forecast.note_end(request)
+            self._complete(request)
+        elif is_over and request in self._running:
+            self._send_back(request)  # Past LongRoPE's threshold, all its keys are computed anew.
+
+    def _cut_back(self, branch: Branch, length: int) -> None:
+        if len(branch.path) > length:
+            self.tree.shorten(branch.path, length)
+            branch.forget_from(length)
 
     def _extend(self, request: Generation, pick: Pick) -> None:
         """Add a node to the request's path, sending the youngest branches back to make room."""

@@ -77,7 +77,7 @@ class Worker:
 
     def _run_jobs(self, solver: Solver, queue: str, wanted: Callable[[], bool]) -> None:
         runner = JobRunner(self._database, solver, queue, self.name, self._options, self._refusals)
-        slots, looked_up = self._options.in_flight, 0.0
+        slots, looked_up = self._options.in_flight or solver.problems_in_flight, 0.0
         due: str | None = queue
         with consuming(self._broker, queue, slots, runner.work) as has_free_slot:
             try:

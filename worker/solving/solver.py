@@ -27,6 +27,8 @@ from cobeam.worker.solving.recordings import count_replayed
 if TYPE_CHECKING:
     from cobeam.worker.engine.engine import Engine
 
+_LEAST_IN_FLIGHT = 16
+
 
 class Solver:
     def __init__(self, loaded: Sequence[Loaded], cache_gb: float | None) -> None:
@@ -40,6 +42,11 @@ class Solver:
 
             local = [model for model in loaded if isinstance(model, loaded_model.LoadedModel)]
             self.engine = engine.Engine(local, int(cache_gb * 1e9) if cache_gb else None)
+
+    @property
+    def problems_in_flight(self) -> int:
+        """How many problems to batch, unless the user says."""
+        return max(_LEAST_IN_FLIGHT, self.engine.problems_in_flight if self.engine else 0)
 
     async def solve(
         self,

@@ -1,8 +1,10 @@
-"""Tiles and the GPU's kernel, against attention worked out one query at a time."""
+"""Each way of attending, against attention worked out one query at a time."""
 
 import os
 import subprocess
 import sys
+from array import array
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -12,10 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, Split, split_kv
-from cobeam.worker.engine.attention.tile_attention import TileAttention
-from cobeam.worker.engine.attention.tiles import split_into_tiles
-from cobeam.worker.engine.batch import Span, shared_prefix_length
+from cobeam.worker.engine.attention.in_numba import NumbaAttention
+from cobeam.worker.engine.attention.in_torch import TorchAttention
+from cobeam.worker.engine.attention.segments import Segment, find_segments
+from cobeam.worker.engine.attention.split_kv import QUERY_BLOCK, KernelAttention, split_kv
+from cobeam.worker.engine.batch import Span
 from cobeam.worker.engine.tree import TokenTree
 from tests.support.tiny import DEVICE
 
@@ -32,12 +35,27 @@ SCORES = [
 ]
 
 
+class Fed(NamedTuple):
+    positions: np.ndarray
+    slots: np.ndarray
+
+
+def plan(spans):
+    """Give the rows' positions, and their segments."""
+    own = [Span(len(span.positions), len(span.slots), array("i", span.slots)) for span in spans]
+    return np.concatenate([span.positions for span in spans]), find_segments(own)
+
+
+def in_torch(*plan):
+    return TorchAttention(*plan, torch.device("cpu"))
+
+
 def spans_of(common, shapes):
     tree, spans = TokenTree(capacity=2000), []
     for (tokens, stretch), fed in shapes:
         path = tree.pin([9] * common + np.repeat(tokens, stretch).tolist())
         slots = 1999 - np.array([node.slot for node in path])
-        spans.append(Span(np.arange(len(path))[-fed:], slots))
+        spans.append(Fed(np.arange(len(path))[-fed:], slots))
     return spans
 
 
@@ -70,42 +88,61 @@ def queries_in(spans):
     return sum(len(span.positions) for span in spans)
 
 
+@pytest.mark.parametrize("attention", [NumbaAttention, in_torch])
 @settings(max_examples=40)
-@given(batches, st.sampled_from(SCORES), st.sampled_from([torch.float32, torch.bfloat16]))
-def test_tiles_attend_to_a_querys_ancestors_and_nothing_else(batch, scores, dtype):
+@given(
+    batches,
+    st.sampled_from(SCORES),
+    st.sampled_from([torch.float32, torch.bfloat16]),
+    st.sampled_from([(8, 8), (32, 32), (21, 40)]),
+)
+def test_a_query_attends_to_its_ancestors_and_nothing_else(attention, batch, scores, dtype, dims):
     spans = spans_of(*batch)
-    query, pool = tensors_for(spans, queries_in(spans) + 3, 3, 8, dtype)
-    found = TileAttention(spans, torch.device("cpu"))(query, pool, scores)
+    query, pool = tensors_for(spans, queries_in(spans) + 3, 3, dims[0], dtype, dims[1])
+    found = attention(*plan(spans))(query, pool, scores)
     error = (found - one_at_a_time(spans, query, pool, scores)).abs().max()
     assert error < (1e-5 if dtype == torch.float32 else 0.05)
 
 
-@pytest.mark.parametrize("scores", SCORES)
-def test_many_queries_read_a_shared_prefix_whose_slots_are_in_a_row(scores):
-    spans = [Span(np.arange(50, 110), np.r_[:50, 50 + 60 * n : 110 + 60 * n]) for n in range(3)]
-    query, pool = tensors_for(spans, queries_in(spans), 3, 8, torch.float32)
-    found = TileAttention(spans, torch.device("cpu"))(query, pool, scores)
-    assert (found - one_at_a_time(spans, query, pool, scores)).abs().max() < 1e-5
+@pytest.mark.parametrize("attention", [NumbaAttention, in_torch])
+@pytest.mark.parametrize("scores", [Scores(30.0, None, None), Scores(30.0, 5.0, None)])
+def test_scores_in_the_hundreds_do_not_overflow(attention, scores):
+    spans = spans_of(40, [(([0], 30), 5), (([1], 3), 1)])
+    query, pool = tensors_for(spans, 6, 1, 16, torch.float32)
+    found = attention(*plan(spans))(query, pool, scores)
+    assert (found - one_at_a_time(spans, query, pool, scores)).abs().max() < 1e-3
 
 
-def test_a_shared_beginning_is_in_no_tile_and_unrelated_paths_share_no_dense_mask():
-    spans = [Span(np.array([499]), np.r_[:400, 400 + 100 * n : 500 + 100 * n]) for n in range(40)]
-    tiles = split_into_tiles(spans, shared_prefix_length(spans))
-    assert sum(len(tile.key_slots) for tile in tiles) == 40 * 100
-    assert sum(tile.visible.size for tile in tiles) <= 5 * 40 * 100
+@pytest.mark.parametrize("attention", [NumbaAttention, in_torch])
+def test_a_key_that_is_not_a_number_spoils_its_own_path_alone(attention):
+    spans = spans_of(40, [(([n], 9), 1) for n in range(3)])
+    query, pool = tensors_for(spans, 3, 3, 8, torch.float32)
+    pool[spans[1].slots[-2]] = torch.nan
+    found = attention(*plan(spans))(query, pool, SCORES[0])
+    assert found.isnan().flatten(1).any(1).tolist() == [False, True, False]
+
+
+def test_the_prefix_each_question_and_each_beam_are_read_once():
+    paths = [[q, b, n] for q in range(2) for b in range(3) for n in range(4)]
+    spans = spans_of(400, [((path, 20), 1) for path in paths])
+    _, (table, key_slots) = plan(spans)
+    assert len(key_slots) == len(set(key_slots)) == 400 + 20 * (2 + 6 + 24)
+    assert np.bincount(table[:, -1]).tolist() == [1, 2, 6, 24]
 
 
 @given(batches, st.sampled_from([1, 4, 32]), st.integers(0, 20))
 def test_a_rows_splits_cover_its_path_once_each_in_a_part_of_its_own(batch, split_rows, padding):
     spans = spans_of(*batch)
-    table, key_slots = split_kv(spans, queries_in(spans) + padding, split_rows)
-    found = [{} for _ in range(queries_in(spans))]
-    for split in map(Split._make, table):
+    _, (segments, key_slots) = plan(spans)
+    table, part_counts = split_kv(segments, queries_in(spans) + padding, split_rows)
+    found = [{} for _ in part_counts]
+    for split in map(Segment._make, table):
         assert split.rows <= split_rows
         for parts in found[split.first_row : split.first_row + split.rows]:
             assert split.part not in parts
             parts[split.part] = range(split.first_position, split.end_position), split.offset
-    for span, parts in zip((s for s in spans for _ in s.positions), found, strict=True):
+    assert [sorted(parts) for parts in found] == [list(range(count)) for count in part_counts]
+    for span, parts in zip((s for s in spans for _ in s.positions), found, strict=False):
         keys = sorted((p, key_slots[offset + p]) for some, offset in parts.values() for p in some)
         assert keys == list(enumerate(span.slots))
 
@@ -117,7 +154,7 @@ def test_a_rows_splits_cover_its_path_once_each_in_a_part_of_its_own(batch, spli
     [
         (SCORES[0], 3, (24, 24), torch.float32, 16),
         (SCORES[1], 1, (8, 8), torch.float32, 64),
-        (SCORES[2], 8, (16, 16), torch.float32, 192),
+        (SCORES[2], 8, (16, 16), torch.float32, 192 if DEVICE.type == "cuda" else 16),
         (SCORES[0], 4, (128, 128), torch.float16, 128),
         (SCORES[0], 1, (48, 20), torch.float32, 64),
         (SCORES[3], 3, (8, 8), torch.float32, 64),
@@ -126,8 +163,8 @@ def test_a_rows_splits_cover_its_path_once_each_in_a_part_of_its_own(batch, spli
 def test_the_kernel_attends_to_a_querys_ancestors_alone(scores, group, dims, dtype, rows):
     spans = spans_of(150, [(([0, 1], 50), 1), (([0, 2], 40), 12), (([1], 1), 1)])
     query, pool = tensors_for(spans, rows, group, dims[0], dtype, dims[1])
-    positions = np.concatenate([span.positions for span in spans])
-    arrays = (positions, *split_kv(spans, rows, QUERY_BLOCK // group))
+    positions, (segments, key_slots) = plan(spans)
+    arrays = (positions, *split_kv(segments, rows, QUERY_BLOCK // group), key_slots)
     attend = KernelAttention(*(torch.tensor(array, device=DEVICE) for array in arrays))
     on_device = send_to_device((query, pool, scores), DEVICE)
     found = attend(*on_device).cpu()
@@ -136,12 +173,12 @@ def test_the_kernel_attends_to_a_querys_ancestors_alone(scores, group, dims, dty
 
 
 @needs_triton
-def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path):
+def test_the_kernels_compile_for_real_cards_within_their_shared_memory(tmp_path):
     script = """if True:
         import triton
         from triton.backends.compiler import GPUTarget
         from triton.compiler import ASTSource
-        from cobeam.worker.engine.attention.kernel import attend_splits
+        from cobeam.worker.engine.kernels.gpu_attention import attend_splits, merge_parts
         from cobeam.worker.engine.attention.split_kv import kernel_shape
         for card, dtype, size, dims, cap, window in [
             (90, "*bf16", 2, (192, 128), 0, 0),
@@ -152,7 +189,12 @@ def test_the_kernel_compiles_for_real_cards_within_their_shared_memory(tmp_path)
             kinds = [dtype, dtype, "*i64", "*i32", "*i32", "*fp32", "*fp32", "i32", "fp32"]
             signature = dict(zip(attend_splits.arg_names, kinds + ["constexpr"] * len(fixed)))
             source, target = ASTSource(attend_splits, signature, fixed), GPUTarget("cuda", card, 32)
-            print(triton.compile(source, target, {"num_stages": 2}).metadata.shared)"""
+            print(triton.compile(source, target, {"num_stages": 2}).metadata.shared)
+            sizes = dims[1] == 64, 32, 32, dims[1], 32, dims[1]
+            kinds = ["*fp32", "*fp32", "*i32", dtype, dtype] + ["constexpr"] * len(sizes)
+            names = merge_parts.arg_names
+            source = ASTSource(merge_parts, dict(zip(names, kinds)), dict(zip(names[5:], sizes)))
+            print(triton.compile(source, target, {"num_warps": 1}).metadata.shared)"""
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     shared = subprocess.check_output([sys.executable, "-c", script], env=environment).split()
-    assert [int(size) < 99 * 1024 for size in shared] == [True] * 3
+    assert [int(size) < 99 * 1024 for size in shared] == [True] * 6

@@ -3,23 +3,28 @@
 import asyncio
 import sys
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.engine import forward, graphs, parity
-from cobeam.worker.engine.attention import KVPool, kernel, split_kv
+from cobeam.worker.engine import forward, fusion, graphs, parity
+from cobeam.worker.engine.attention import KVPool, split_kv
 from cobeam.worker.engine.batch import Branch, pack
 from cobeam.worker.engine.forward import AttentionBackend, Forward
+from cobeam.worker.engine.kernels import gpu_attention as kernel
 from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.requests import Scoring, Usage
+from cobeam.worker.engine.sampling import Draw, Readout
 from cobeam.worker.engine.tree import TokenTree
 from tests.support import tiny
 from tests.worker.engine.test_engine import PREAMBLE, PROMPTS, STEPS, engine_for, lend
 
 pytestmark = pytest.mark.gpu
+
+ON_A_GPU = [each for each in AttentionBackend if each is not AttentionBackend.NUMBA]
 
 
 @pytest.fixture
@@ -38,7 +43,8 @@ def launches(monkeypatch):
 
     monkeypatch.setattr(graphs, "recorder", recorder)
     if tiny.DEVICE.type == "cpu":
-        monkeypatch.setattr(parity, "attention_backends", lambda _: list(AttentionBackend))
+        monkeypatch.setattr(parity, "attention_backends", lambda _: ON_A_GPU)
+        monkeypatch.setattr(fusion, "_compiled", lambda function: function)
         monkeypatch.setattr(parity, "packable_layers", lambda _: {})
         monkeypatch.setattr(parity, "_PATH_TOKENS", 32)  # The interpreter is slow.
         monkeypatch.setattr(parity, "_STEP_TOKENS", 16)
@@ -48,7 +54,7 @@ def launches(monkeypatch):
 
 
 def checked_llama():
-    model, words = tiny.build("llama")
+    model, words = tiny.build("llama", num_hidden_layers=1, num_attention_heads=2)
     return LoadedModel("m", model.to(tiny.DEVICE), words, 1024)
 
 
@@ -62,7 +68,7 @@ class Operations(TorchDispatchMode):
         return operation(*arguments, **named or {})
 
 
-def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
+def test_graphs_and_the_kernel_give_the_samples_and_scores_of_a_cpu(request):
     async def work(model):
         samples = await model.generate(PROMPTS[0], [Sampling(3, 1.0, 0.9, n) for n in range(3)])
         return samples, [each.perplexity for each in await model.score(PROMPTS[0], STEPS[:3])]
@@ -71,7 +77,7 @@ def test_graphs_and_the_kernel_give_the_samples_and_scores_of_tiles(request):
         samples, scores = asyncio.run(work(model))
     launches = request.getfixturevalue("launches")
     with engine_for("gemma2", device=tiny.DEVICE) as engine, lend(engine, PREAMBLE) as model:
-        assert engine.loaded_models["m"].engine_path.attention is AttentionBackend.GRAPHS
+        assert engine.loaded_models["m"].engine_path.attention is AttentionBackend.FUSED_GRAPHS
         launches.clear()
         assert asyncio.run(work(model)) == (samples, pytest.approx(scores, rel=1e-4))
     assert len(launches) >= 2
@@ -85,16 +91,17 @@ def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, mo
             return lambda *_, **__: operations.counts.update(["kernel"])
 
     monkeypatch.setattr(kernel, "attend_splits", Launcher())
+    monkeypatch.setattr(kernel, "merge_parts", Launcher())
     model = tiny.build(architecture)[0].to(tiny.DEVICE)
     run, counts = Forward(model, KVPool(999), AttentionBackend.KERNEL, 256), []
     for paths in (1, 2, 40):  # The first pass also allocates the pool.
         tree, sequences = TokenTree(999), [[5, 6, 7 + n, 8, 9] for n in range(paths)]
         batch = pack([Branch(Scoring(Usage(), s, 1), tree.pin(s)) for s in sequences], 256)
         with Operations() as operations:
-            run(batch)
+            Readout(run(batch), [(0, 6)], [Draw(0, Sampling(9, 0.6, 0.9), 0)] * paths)
         counts.append(operations.counts)
     assert counts[1] == counts[2]
-    assert counts[2]["kernel"] == 2
+    assert counts[2]["kernel"] == 4
     assert not counts[2].keys() & {"item", "_local_scalar_dense", "is_nonzero", "nonzero"}
 
 
@@ -107,5 +114,26 @@ def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(launches, monkeypatch, 
 def test_without_triton_a_model_keeps_the_tree(launches, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, kernel.__name__, None)
     loaded = checked_llama()
-    assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.TILES)
+    assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.TORCH)
     assert "does without the attention kernel: it failed" in caplog.text
+
+
+def test_a_model_whose_layers_do_not_compile_keeps_its_graphs(launches, monkeypatch, caplog):
+    monkeypatch.setattr(fusion, "_compiled", lambda _: lambda *_: 1 / 0)
+    assert checked_llama().engine_path.attention is AttentionBackend.GRAPHS
+    assert "without the attention kernel and fused layers in CUDA graphs" in caplog.text
+
+
+@torch.inference_mode()
+def test_each_norm_rope_and_gated_layer_is_one_compiled_call_and_only_for_a_while(monkeypatch):
+    calls = []
+
+    def counted(graph, _inputs):
+        return lambda *tensors: calls.append(graph) or graph(*tensors)
+
+    monkeypatch.setattr(fusion, "_compiled", partial(torch.compile, backend=counted, dynamic=True))
+    model, tokens = tiny.build("llama")[0], torch.arange(3, 19)[None]
+    with fusion.fused(model):
+        found = model(tokens).logits
+    assert torch.equal(found, model(tokens).logits)
+    assert len(calls) == 4 * model.config.num_hidden_layers + 1

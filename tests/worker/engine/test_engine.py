@@ -259,7 +259,7 @@ def test_a_model_that_the_tree_gets_wrong_takes_the_plain_path_and_says_so(wrong
 def test_cuda_agrees_with_the_cpu(one_at_a_time):
     with engine_for(device="cuda") as engine:
         loaded = engine.loaded_models["m"]
-        assert (loaded.path, loaded.engine_path.attention) == ("tree", AttentionBackend.GRAPHS)
+        assert loaded.engine_path.attention is AttentionBackend.FUSED_GRAPHS
         assert_same_work(work_together(engine, PROMPTS), one_at_a_time)
 
 
@@ -287,5 +287,5 @@ def test_the_rows_to_read_stay_off_the_first_device_of_a_model_that_is_spread_ou
     request, tree = Scoring(Usage(), [5, 6, 7, 8, 9], start=3), TokenTree(9)
     batch = pack([Branch(request, tree.pin(request.tokens))], 9)
     torch.testing.assert_close(
-        Forward(model, KVPool(9), AttentionBackend.TILES, 9)(batch), expected
+        Forward(model, KVPool(9), AttentionBackend.TORCH, 9)(batch), expected
     )

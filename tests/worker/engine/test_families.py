@@ -15,7 +15,7 @@ from cobeam.worker.engine import forward
 from cobeam.worker.engine.architecture import rope_switch
 from cobeam.worker.engine.forward import AttentionBackend
 from cobeam.worker.engine.loaded_model import LoadedModel
-from cobeam.worker.engine.requests import Scoring, Usage
+from cobeam.worker.engine.requests import Scoring, Usage, work_off
 from cobeam.worker.engine.states import scan
 from cobeam.worker.engine.tree_runner import TreeRunner
 from tests.support import tiny
@@ -106,13 +106,12 @@ def qwen():
 @torch.inference_mode()
 def test_any_tree_is_scored_right_with_any_number_of_states(qwen, texts, states, step_tokens):
     model, reference = qwen
-    runner = TreeRunner(model, AttentionBackend.TILES, 200, step_tokens, states)
+    runner = TreeRunner(model, AttentionBackend.NUMBA, 200, step_tokens, states)
     requests = [Scoring(Usage(), tokens, min(start, len(tokens) - 1)) for tokens, start in texts]
     for request in requests:  # They arrive while others run.
         runner.add([request])
-        runner.step()
-    for _ in range(200):
-        runner.step()
+        runner.launch()()
+    work_off(runner)
     for request in requests:
         log_probs = reference(torch.tensor([request.tokens])).logits[0].log_softmax(-1)
         expected = [log_probs[n - 1, token].item() for n, token in enumerate(request.tokens)]

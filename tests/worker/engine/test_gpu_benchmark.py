@@ -18,7 +18,7 @@ def test_the_engines_parts_need_none_of_the_services_libraries(tmp_path):
     for library in ("celery", "pydantic", "sqlalchemy"):
         Path(f"{library}.py").write_text("raise ImportError")
     printed = benchmark("rounds", "traces", PYTHONPATH=str(tmp_path))
-    assert printed.count("attention in tiles; deviation") == 5
+    assert printed.count("the CPU's attention kernel; deviation") == 5
 
 
 def test_a_whole_search_runs_on_saved_models():

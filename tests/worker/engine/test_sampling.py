@@ -3,12 +3,43 @@ import torch
 from transformers import TopPLogitsWarper
 
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.engine.requests import Generation, Usage
-from cobeam.worker.engine.sampling import largest, pick_tokens
+from cobeam.worker.engine.sampling import Draw, Readout, largest
+from tests.support.tiny import DEVICE
+
+pytestmark = pytest.mark.gpu
 
 
 def request(temperature, top_p, seed):
-    return Generation(Usage(), [0], 1, Sampling(9, temperature, top_p, seed), (), lambda _: None)
+    return Sampling(9, temperature, top_p, seed)
+
+
+def pick_tokens(logits, rows, samplings):
+    draws = [Draw(row, sampling, 0) for row, sampling in zip(rows, samplings, strict=True)]
+    return [pick.token for pick in Readout(logits.to(DEVICE), (), draws).wait()[1]]
+
+
+@pytest.mark.parametrize("spread", [0.1, 9])
+def test_a_readout_has_the_log_probabilities_and_confidences_of_its_rows(spread):
+    logits = spread * torch.randn(40, 500, generator=torch.Generator().manual_seed(0))
+    expected, rows, sizes = logits.log_softmax(-1), [39, 2, 20, 2], [20, 0, 100, 3]
+    draws = [
+        Draw(row, Sampling(9, 0.6, 0.9, confidence_top_k=size), 0)
+        for row, size in zip(rows, sizes, strict=True)
+    ]
+    known, picks = Readout(logits.to(DEVICE), [(7, 499), (0, 1)], draws).wait()
+    assert known == pytest.approx(expected[[7, 0], [499, 1]].tolist(), abs=1e-5)
+    for row, size, pick in zip(rows, sizes, picks, strict=True):
+        confidence = -expected[row].topk(size).values.mean().item() if size else None
+        assert pick[1:] == pytest.approx((expected[row, pick.token].item(), confidence), abs=1e-5)
+
+
+@pytest.mark.parametrize("top_p", [0.9, 1.0])
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_one_bad_logit_is_an_error(bad, top_p):
+    logits = torch.zeros(2, 300)
+    logits[1, 200] = bad
+    with pytest.raises(FloatingPointError, match="--dtype"):
+        pick_tokens(logits, [0, 1], [request(0.6, top_p, 0)] * 2)
 
 
 @pytest.mark.parametrize(("spread", "top_p"), [(3, 0.9), (0.3, 0.9), (1, 1.0)])

@@ -1,12 +1,9 @@
 """Attention on a GPU, split over the keys: the same few launches a layer, whatever the batch.
 
-A split is a few rows of queries and a stretch of their path. The kernel runs every split at once.
-None needs a mask, as positions tell what a query sees.
+A split is a few rows of a segment and a stretch of its keys. The kernel runs every split at once.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,57 +11,41 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cobeam.worker.engine.attention import Scores
-from cobeam.worker.engine.batch import Span, shared_prefix_length
+from cobeam.worker.engine.attention.segments import LEVELS
 
+QUERY_BLOCK = 32  # The rows of a split, times the query heads that share a key head.
 _ROWS_THAT_FILL_A_GPU = 128
 
 
-class Split(NamedTuple):
-    first_row: int
-    rows: int
-    offset: int  # The key at position p has the slot `key_slots[offset + p]`.
-    first_position: int
-    end_position: int
-    part: int  # No two splits of a row have the same one.
-
-
-class SplitTable(NamedTuple):
-    table: NDArray[np.int32]  # [2 * rows * per_path, 6]; those left over are empty.
-    key_slots: NDArray[np.int32]
-
-
 def splits_per_path(rows: int) -> int:
-    """Say how often a path is cut, so that a few long traces still keep a GPU busy."""
+    """Say how often a segment's keys are cut, so that a few long traces still keep a GPU busy."""
     return max(1, _ROWS_THAT_FILL_A_GPU // rows)
 
 
-def split_kv(spans: Sequence[Span], rows: int, split_rows: int) -> SplitTable:
-    """Tabulate a pass's splits. The shape depends on `rows` alone, which counts padding."""
-    per_path, prefix = splits_per_path(rows), shared_prefix_length(spans)
+def split_kv(
+    segments: NDArray[np.int32], rows: int, split_rows: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Cut segments into splits, and count each row's parts.
 
-    def cut(queries: range, offset: int, keys: range, first_part: int) -> Iterator[Split]:
-        length = max(1, -(-len(keys) // per_path))
-        for row in queries[::split_rows]:
-            count = min(split_rows, queries.stop - row)
-            for part, first in enumerate(keys[::length], first_part):
-                yield Split(row, count, offset, first, min(first + length, keys.stop), part)
-
-    splits: list[Split] = []
-    key_slots = [spans[0].slots[:prefix] if spans else np.empty(0, np.int64)]
-    row = offset = 0
-    for span in spans:
-        queries = range(row, row + len(span.positions))
-        splits += cut(queries, offset, range(prefix, len(span.slots)), first_part=0)
-        key_slots.append(span.slots[prefix:])
-        row, offset = queries.stop, offset + len(key_slots[-1])
-    splits += cut(range(row), 0, range(prefix), first_part=per_path)
-
-    table = np.zeros((2 * rows * per_path, len(Split._fields)), np.int32)
-    table[: len(splits)] = np.reshape(splits, (-1, table.shape[1]))
-    return SplitTable(table, np.concatenate(key_slots, dtype=np.int32))
-
-
-QUERY_BLOCK = 32  # The rows of a split, times the query heads that share a key head.
+    The shapes depend on `rows` alone, which counts padding. The splits left over have no rows.
+    """
+    pieces = splits_per_path(rows)
+    counts = -(-segments[:, 1] // split_rows) * pieces
+    first_row, size, offset, first, end, level = segments.repeat(counts, axis=0).T
+    run, piece = np.divmod(np.arange(len(size)) - (counts.cumsum() - counts).repeat(counts), pieces)
+    length = -(-(end - first) // pieces)
+    table = np.zeros((LEVELS * rows * pieces, segments.shape[1]), np.int32)
+    table[: len(size)].T[:] = (
+        first_row + run * split_rows,
+        np.minimum(split_rows, size - run * split_rows),
+        offset,
+        first + piece * length,
+        np.minimum(end, first + (piece + 1) * length),
+        level * pieces + piece,
+    )
+    opened = np.bincount(segments[:, 0], minlength=rows + 1)
+    closed = np.bincount(segments[:, 0] + segments[:, 1], minlength=rows + 1)
+    return table, pieces * (opened - closed).cumsum(dtype=np.int32)[:rows]
 
 
 @dataclass(frozen=True)
@@ -73,19 +54,21 @@ class KernelAttention:
 
     positions: Tensor
     splits: Tensor
+    part_counts: Tensor
     key_slots: Tensor
 
     def __call__(self, query: Tensor, pool: Tensor, scores: Scores) -> Tensor:
         # Only a GPU's torch comes with Triton.
-        from cobeam.worker.engine.attention.kernel import NOTHING, attend_splits
+        from cobeam.worker.engine.kernels.gpu_attention import attend_splits, merge_parts
 
         (rows, heads, dim), kv_heads = query.shape, pool.shape[1]
         value_dim = pool.shape[2] - dim
         if heads // kv_heads > QUERY_BLOCK:
             raise NotImplementedError("the attention kernel does not take heads of this shape")
-        parts = 2 * splits_per_path(rows)
-        outputs = query.new_zeros(rows, heads, parts, value_dim, dtype=torch.float32)
-        log_sum_exps = query.new_full((rows, heads, parts), NOTHING.value, dtype=torch.float32)
+        parts = LEVELS * splits_per_path(rows)
+        outputs = query.new_empty(rows, heads, parts, value_dim, dtype=torch.float32)
+        log_sum_exps = query.new_empty(rows, heads, parts, dtype=torch.float32)
+        merged, has_sinks = query.new_empty(rows, heads, value_dim), scores.sinks is not None
         with torch.cuda.device_of(query):
             attend_splits[len(self.splits), kv_heads](
                 *(query.contiguous(), pool, self.positions, self.splits, self.key_slots),
@@ -93,16 +76,19 @@ class KernelAttention:
                 **kernel_shape(heads, kv_heads, dim, value_dim, query.itemsize),
                 num_stages=2,
             )
-        if scores.sinks is not None:
-            log_sum_exps = torch.cat([log_sum_exps, scores.sinks.expand(rows, -1)[..., None]], -1)
-        return outputs.mul_(log_sum_exps.softmax(-1)[..., :parts, None]).sum(2).to(query.dtype)
+            merge_parts[rows, heads](
+                *(outputs, log_sum_exps, self.part_counts, scores.sinks if has_sinks else merged),
+                *(merged, has_sinks, heads, parts, value_dim, _block(parts, 1), _block(value_dim)),
+                num_warps=1,
+            )
+        return merged
 
 
 def kernel_shape(
     heads: int, kv_heads: int, dim: int, value_dim: int, itemsize: int
 ) -> dict[str, int]:
     """Choose blocks of keys small enough for the shared memory of any card since Ampere."""
-    dim_block, value_block = (max(16, 1 << (n - 1).bit_length()) for n in (dim, value_dim))
+    dim_block, value_block = _block(dim), _block(value_dim)
     return {
         "kv_heads": kv_heads,
         "group": heads // kv_heads,
@@ -113,3 +99,8 @@ def kernel_shape(
         "dim_block": dim_block,
         "value_block": value_block,
     }
+
+
+def _block(size: int, least: int = 16) -> int:
+    """Round up to a power of two."""
+    return max(least, 1 << (size - 1).bit_length())

@@ -1,4 +1,4 @@
-"""The Triton kernel that attends over splits. It reads keys and values where they lie."""
+"""The Triton kernels that attend over splits and merge them. Keys and values are read in place."""
 
 import triton
 import triton.language as tl
@@ -7,7 +7,7 @@ import triton.language as tl
 NOTHING = tl.constexpr(-1e30)
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def attend_splits(
     query: tl.tensor,  # [rows, heads, dim]
     pool: tl.tensor,  # [slots, kv_heads, dim + value_dim]
@@ -78,3 +78,32 @@ def attend_splits(
     tl.store(log_sum_exps + place, peak + tl.log(total), live)
     target = outputs + place[:, None] * value_dim + value_dims
     tl.store(target, output / total[:, None], live[:, None] & (value_dims < value_dim))
+
+
+@triton.jit
+def merge_parts(
+    outputs: tl.tensor,  # [rows, heads, parts, value_dim]
+    log_sum_exps: tl.tensor,  # [rows, heads, parts]
+    part_counts: tl.tensor,  # [rows]: how many of the parts were written
+    sinks: tl.tensor,  # [heads]
+    merged: tl.tensor,  # [rows, heads, value_dim]
+    has_sinks: tl.constexpr,
+    heads: tl.constexpr,
+    parts: tl.constexpr,
+    value_dim: tl.constexpr,
+    part_block: tl.constexpr,
+    value_block: tl.constexpr,
+) -> None:
+    """Weigh the parts of one row and head by their share of the softmax."""
+    head = tl.program_id(0) * heads + tl.program_id(1)  # Counted over all rows.
+    part, dims = tl.arange(0, part_block), tl.arange(0, value_block)
+    written, real_dims = part < tl.load(part_counts + tl.program_id(0)), dims < value_dim
+    place = head * parts + part
+    sink = tl.load(sinks + tl.program_id(1)).to(tl.float32) if has_sinks else NOTHING
+    log_sum_exp = tl.load(log_sum_exps + place, written, NOTHING)
+    peak = tl.maximum(tl.max(log_sum_exp, 0), sink)
+    weights = tl.exp(log_sum_exp - peak)
+    source = outputs + place[:, None] * value_dim + dims[None, :]
+    output = tl.load(source, written[:, None] & real_dims[None, :], 0.0)
+    output = tl.sum(output * weights[:, None], 0) / (tl.sum(weights, 0) + tl.exp(sink - peak))
+    tl.store(merged + head * value_dim + dims, output, real_dims)

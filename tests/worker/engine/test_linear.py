@@ -1,0 +1,37 @@
+"""Packed weights, and the CPU's matrix product."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cobeam.worker.engine.kernels.cpu_matmul import in_panels, multiply
+from cobeam.worker.engine.linear import PackedLinear, pack_linear_layers, rows_come_cheap
+from tests.support import tiny
+
+
+@settings(max_examples=30)
+@given(st.integers(1, 40), st.integers(1, 70), st.integers(1, 150), st.sampled_from([16, 64]))
+def test_a_product_is_right_and_a_row_is_the_same_in_any_batch(count, inputs, outputs, width):
+    random = torch.Generator().manual_seed(0)
+    weight = torch.randn(outputs, inputs, generator=random)
+    rows, panels = torch.randn(inputs, count, generator=random).T, in_panels(weight, width)
+    found = multiply(rows, panels, outputs)
+    torch.testing.assert_close(found, rows @ weight.T, atol=1e-4, rtol=0)
+    assert torch.equal(found[-1], multiply(rows[-1], panels, outputs))
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1)])
+@torch.inference_mode()
+def test_packed_weights_give_the_same_logits(dtype, error):
+    model = tiny.build("llama", "bytes", attention_bias=True)[0].to(dtype)
+    model.model.layers[0].self_attn.v_proj.bias.fill_(0.5)
+    tokens = torch.arange(3, 40)[None]
+    expected = model(tokens).logits
+    assert not rows_come_cheap(model)
+    pack_linear_layers(model)
+    if not isinstance(model.lm_head, PackedLinear):
+        pytest.skip("this type is not packed on this CPU")
+    assert rows_come_cheap(model)
+    assert (model(tokens).logits - expected).abs().max() <= error * expected.abs().max()
+    assert model(tokens, logits_to_keep=tokens[0, :0]).logits.shape[1] == 0
