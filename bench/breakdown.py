@@ -30,6 +30,7 @@ def time_the_engine(seconds):
     from cobeam.worker.engine.attention import TREE_ATTENTION, tree_attention
     from cobeam.worker.engine.forward import Forward
     from cobeam.worker.engine.linear import PackedLinear
+    from cobeam.worker.engine.sampling import Readout
     from cobeam.worker.engine.tree_runner import TreeRunner
 
     def kind(layer):
@@ -41,8 +42,9 @@ def time_the_engine(seconds):
 
     PackedLinear.forward = timed(PackedLinear.forward, seconds, kind)
     Forward.__call__ = timed(count, seconds, lambda _: "forward")
-    TreeRunner._read = timed(TreeRunner._read, seconds, lambda _: "softmax and sampling")
-    TreeRunner.step = timed(TreeRunner.step, seconds, lambda _: "step")
+    Readout.__init__ = timed(Readout.__init__, seconds, lambda _: "softmax and sampling")
+    TreeRunner.launch = timed(TreeRunner.launch, seconds, lambda _: "step")
+    TreeRunner._finish = timed(TreeRunner._finish, seconds, lambda _: "step")
     attention = timed(tree_attention, seconds, lambda _: "attention")
     AttentionInterface.register(TREE_ATTENTION, attention)
 

@@ -4,14 +4,16 @@ from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobeam.worker.engine.requests import Generation, Request
 
 _REMEMBERED = 256
+_OUTLASTING = 1.5  # How much longer a sample is taken to get once it has passed all before it.
 
 
 class GrowthForecast:
-    """Expects of a sample what the last ones did that got as far, as a share of their limit."""
+    """Remembers how much of their limit the last samples used. The first are taken to use all."""
 
     def __init__(self) -> None:
         self._shares: deque[float] = deque(maxlen=_REMEMBERED)
@@ -27,8 +29,7 @@ class Outlook:
     """The slots that a set of samples holds and will want."""
 
     def __init__(self, shares: Iterable[float], running: Iterable[Request]) -> None:
-        self._shares = np.sort([*shares, 1.0])  # One that outlasts all others may reach its limit.
-        self._means = self._shares[::-1].cumsum()[::-1] / np.arange(len(self._shares), 0, -1)
+        self._shares = np.sort([*shares] or [1.0])
         sizes = [(r.generated, r.sampling.max_tokens) for r in running if isinstance(r, Generation)]
         self._held, self._limits = np.reshape(sizes, (-1, 2)).T
 
@@ -39,8 +40,16 @@ class Outlook:
 
     def peak_growth(self) -> int:
         """Count the most slots that they will gain together. Each frees its own as it ends."""
-        longer = self._shares.searchsorted(self._held / np.maximum(1, self._limits), side="right")
-        left = self._means.take(longer, mode="clip") * self._limits - self._held
+        left = self._likely_lengths() - self._held
         order = np.argsort(-left)
         at_each_end = self._held[order].cumsum() + left[order] * np.arange(1, len(order) + 1)
         return max(0, int(at_each_end.max(initial=0) - self._held.sum()))
+
+    def _likely_lengths(self) -> NDArray[np.float64]:
+        """Expect of each sample the median of those that got further than it has."""
+        shares, limits = self._shares, self._limits
+        longer = shares.searchsorted(self._held / np.maximum(1, limits), side="right")
+        median: NDArray[np.float64] = shares.take((longer + len(shares)) // 2, mode="clip") * limits
+        outlasting = longer == len(shares)
+        median[outlasting] = np.minimum(limits, _OUTLASTING * self._held)[outlasting]
+        return median

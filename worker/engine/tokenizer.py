@@ -1,15 +1,21 @@
 """Text to tokens and back, for one model."""
 
+from array import array
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from cobeam.reasoning.chat_marks import TAG
+from cobeam.reasoning.cost import shared_length
 from cobeam.reasoning.tokens import BROKEN, added_text, opening_tokens, with_opening
 
 # A tokenizer keeps a cache of words for every thread that has used it, and no word ever leaves it.
 _CACHED_WORDS = 500
+_TAIL_CHARACTERS = 96  # Of a known text, which are encoded again with what follows it.
+_LEAST_OVERLAP = 4  # Tokens
+_KNOWN_TEXTS = 16
 
 
 class Tokenizer:
@@ -23,6 +29,8 @@ class Tokenizer:
             for token in tokenizer.added_tokens_decoder.values()
             if len(token.content) > 1 and (token.special or TAG.fullmatch(token.content))
         ]
+        model = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
+        self.is_bpe = type(model).__name__ == "BPE"
         with suppress(AttributeError):  # Not every kind has one.
             tokenizer.backend_tokenizer.model._resize_cache(_CACHED_WORDS)
 
@@ -59,14 +67,60 @@ class Tokenizer:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
 
+class _Known(NamedTuple):
+    text: str
+    tokens: "array[int]"
+    tail: list[int]  # Its last characters, encoded alone.
+    agreeing: int  # How many of the last tokens of both are the same.
+
+
+class GrowingTexts:
+    """Encodes one problem's texts, which mostly continue earlier ones, by their new part alone.
+
+    A known text's tail is encoded with the new part, and the two encodings are joined where they
+    overlap. If they do not, the whole text is encoded. This holds for BPE, where tokens are right
+    if each pair of neighbours is.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, *, chat: bool) -> None:
+        self._tokenizer, self._chat = tokenizer, chat
+        self._known: deque[_Known] = deque(maxlen=_KNOWN_TEXTS)
+
+    def encode(self, text: str, *, remember: bool = False) -> list[int]:
+        starts = (known for known in self._known if text.startswith(known.text))
+        start = max(starts, key=lambda known: len(known.text), default=None)
+        if start and start.text == text:
+            return start.tokens.tolist()
+        tokens = (start and self._continue(start, text)) or self._tokenizer.encode(
+            text, chat=self._chat
+        )
+        if remember and self._tokenizer.is_bpe and len(text) > _TAIL_CHARACTERS:
+            tail = self._bare(text[-_TAIL_CHARACTERS:])
+            agreeing = shared_length(tokens[: -len(tail) - 1 : -1], tail[::-1])
+            self._known.append(_Known(text, array("i", tokens), tail, agreeing))
+        return tokens
+
+    def _continue(self, known: _Known, text: str) -> list[int] | None:
+        rest = self._bare(text[len(known.text) - _TAIL_CHARACTERS :])
+        kept = shared_length(known.tail, rest)
+        changed = len(known.tail) - kept
+        if known.agreeing - changed < _LEAST_OVERLAP:
+            return None
+        return known.tokens[: len(known.tokens) - changed].tolist() + rest[kept:]
+
+    def _bare(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, chat=True)
+
+
 class LocalTokenizer:
     """A tokenizer, as a back end offers it."""
 
     def __init__(self, tokenizer: Tokenizer, *, chat: bool) -> None:
-        self._tokenizer, self._chat = tokenizer, chat
+        self._tokenizer, self._texts = tokenizer, GrowingTexts(tokenizer, chat=chat)
 
     async def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return [self._encode(text) for text in texts]
+        # The first of a call is a prefix, and any others are its candidates.
+        return [self._texts.encode(text, remember=not n) for n, text in enumerate(texts)]
 
     async def decode(self, tokens: Sequence[int], start: int) -> str:
         return self._tokenizer.decode_from(tokens, start)
@@ -75,4 +129,4 @@ class LocalTokenizer:
         return [spelling for spelling in self._tokenizer.special_spellings if spelling in text]
 
     def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, chat=self._chat)
+        return self._texts.encode(text, remember=True)

@@ -12,7 +12,7 @@ from cobeam.worker.engine.admission import GrowthForecast
 from cobeam.worker.engine.architecture import has_states, rope_switch
 from cobeam.worker.engine.attention import KVPool
 from cobeam.worker.engine.batch import Branch, pack
-from cobeam.worker.engine.devices import thin_rows
+from cobeam.worker.engine.devices import passes_at_once, thin_rows
 from cobeam.worker.engine.drafts import Drafter
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, Forward
@@ -49,6 +49,7 @@ class TreeRunner:
         self._limit = BatchLimit(self._forward.most_rows)
         # A state cannot be taken back to before a wrong draft.
         self._thin_rows = thin_rows(model.device) * (rows_come_cheap(model) and not self._states)
+        self._overlaps = passes_at_once(model.device) > 1 and not self._states
         self._drafter, self._forecast = Drafter(self.tree), GrowthForecast()
         self._waiting: deque[Request] = deque()
         self._wait_clock = WaitClock()
@@ -80,12 +81,13 @@ class TreeRunner:
         self._admit()
         self._wait_clock.note(self._waiting)
         branches = self._idle(self._running.values())
+        most, rows = self._limit.size, sum(branch.request.backlog for branch in branches)
         if self._under_way:
-            # Two thin passes would each read all the weights.
-            rows = sum(branch.request.backlog for branch in branches)
-            if self._states or 2 * rows < self._limit.size:
+            if self._states or 2 * rows < most:  # Two thin passes would each read all the weights.
                 return None
-        return self._start(branches, is_repeat=False)
+        elif self._overlaps and rows >= most:
+            most = min(most, -(-rows // 2))  # So that a second pass can follow at once.
+        return self._start(branches, most, is_repeat=False)
 
     def _admit(self) -> None:
         if not self._waiting:
@@ -112,10 +114,9 @@ class TreeRunner:
         busy = {node for each in self._under_way for node in each.batch.fed}
         return [branch for branch in branches if not (busy and branch.next_node() in busy)]
 
-    def _start(self, branches: Sequence[Branch], *, is_repeat: bool) -> Finish:
-        thin_rows = 0 if is_repeat or self._waiting else min(self._thin_rows, self._limit.size)
-        drafted = self._drafter.fill(branches, thin_rows)
-        batch = (self._states.pack if self._states else pack)(branches, self._limit.size)
+    def _start(self, branches: Sequence[Branch], most: int, *, is_repeat: bool) -> Finish:
+        drafted = self._drafter.fill(branches, 0 if is_repeat else min(self._thin_rows, most))
+        batch = (self._states.pack if self._states else pack)(branches, most)
         if batch.fed:
             try:
                 self._under_way.append(TreePass(self._forward, batch, branches, drafted))
@@ -154,7 +155,7 @@ class TreeRunner:
         for usage in dict.fromkeys(branch.request.usage for branch in branches):
             own = [b for b in branches if b.request.usage is usage and b.request in self._running]
             if not is_repeat:
-                self._start(own, is_repeat=True)()
+                self._start(own, self._limit.size, is_repeat=True)()
                 continue
             for branch in own:
                 self.tree.unpin(self._running.pop(branch.request).path)

@@ -2,23 +2,18 @@
 
 import asyncio
 import sys
-from collections import Counter
 from functools import partial
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from bench.operations import WAITING, count_pass
 from cobeam.reasoning.models import Sampling
 from cobeam.worker.engine import forward, fusion, graphs, parity
-from cobeam.worker.engine.attention import KVPool, split_kv
-from cobeam.worker.engine.batch import Branch, pack
-from cobeam.worker.engine.forward import AttentionBackend, Forward
+from cobeam.worker.engine.attention import split_kv
+from cobeam.worker.engine.forward import AttentionBackend
 from cobeam.worker.engine.kernels import gpu_attention as kernel
 from cobeam.worker.engine.loaded_model import LoadedModel
-from cobeam.worker.engine.requests import Scoring, Usage
-from cobeam.worker.engine.sampling import Draw, Readout
-from cobeam.worker.engine.tree import TokenTree
 from tests.support import tiny
 from tests.worker.engine.test_engine import PREAMBLE, PROMPTS, STEPS, engine_for, lend
 
@@ -58,16 +53,6 @@ def checked_llama():
     return LoadedModel("m", model.to(tiny.DEVICE), words, 1024)
 
 
-class Operations(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.counts = Counter()
-
-    def __torch_dispatch__(self, operation, _types, arguments=(), named=None):
-        self.counts[operation.overloadpacket.__name__] += 1
-        return operation(*arguments, **named or {})
-
-
 def test_graphs_and_the_kernel_give_the_samples_and_scores_of_a_cpu(request):
     async def work(model):
         samples = await model.generate(PROMPTS[0], [Sampling(3, 1.0, 0.9, n) for n in range(3)])
@@ -84,25 +69,12 @@ def test_graphs_and_the_kernel_give_the_samples_and_scores_of_a_cpu(request):
 
 
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "gemma2", "qwen3", "deepseek_v3"])
-@torch.inference_mode()
-def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture, monkeypatch):
-    class Launcher:
-        def __getitem__(self, _grid):
-            return lambda *_, **__: operations.counts.update(["kernel"])
-
-    monkeypatch.setattr(kernel, "attend_splits", Launcher())
-    monkeypatch.setattr(kernel, "merge_parts", Launcher())
+def test_a_pass_launches_the_same_for_any_batch_and_never_waits(architecture):
     model = tiny.build(architecture)[0].to(tiny.DEVICE)
-    run, counts = Forward(model, KVPool(999), AttentionBackend.KERNEL, 256), []
-    for paths in (1, 2, 40):  # The first pass also allocates the pool.
-        tree, sequences = TokenTree(999), [[5, 6, 7 + n, 8, 9] for n in range(paths)]
-        batch = pack([Branch(Scoring(Usage(), s, 1), tree.pin(s)) for s in sequences], 256)
-        with Operations() as operations:
-            Readout(run(batch), [(0, 6)], [Draw(0, Sampling(9, 0.6, 0.9), 0)] * paths)
-        counts.append(operations.counts)
-    assert counts[1] == counts[2]
-    assert counts[2]["kernel"] == 4
-    assert not counts[2].keys() & {"item", "_local_scalar_dense", "is_nonzero", "nonzero"}
+    few, many = count_pass(model, 2), count_pass(model, 40)
+    assert few == many
+    assert many["kernel"] == 4
+    assert not many.keys() & WAITING
 
 
 def test_a_model_whose_graphs_are_wrong_keeps_the_kernel(launches, monkeypatch, caplog):

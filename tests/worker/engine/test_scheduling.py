@@ -37,6 +37,7 @@ def in_inference_mode():
 def runner_of(model, capacity=999, step_tokens=16, *, drafts=False):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tree_runner, "rows_come_cheap", lambda _: drafts)
+        patch.setattr(tree_runner, "passes_at_once", lambda _: 2)
         return TreeRunner(model, AttentionBackend.NUMBA, capacity, step_tokens)
 
 
@@ -109,14 +110,17 @@ def test_any_order_of_arrivals_launches_and_faults_gives_the_same(
     assert runner.tree.pinned == 0
 
 
-@pytest.mark.parametrize(("samples", "overlaps"), [(5, False), (6, True)])
-def test_a_second_pass_is_launched_only_if_it_would_be_half_full(model, samples, overlaps):
-    runner, requests = runner_of(model, step_tokens=4), [sample(9, n) for n in range(samples)]
+@pytest.mark.parametrize(("samples", "rows"), [(7, [7]), (8, [4, 4]), (11, [6, 5]), (20, [8, 8])])
+def test_work_is_cut_in_two_passes_only_if_each_is_half_full(model, samples, rows):
+    runner, requests = runner_of(model, step_tokens=8), [sample(9, n) for n in range(samples)]
     for number, request in enumerate(requests):
         request.tokens[:], request.start = [20 + number], 1
     runner.add(requests)
-    runner.launch()
-    assert (runner.launch() is not None) == overlaps
+    found = []
+    for finish in filter(None, [runner.launch(), runner.launch()]):
+        finish()
+        found.append(sum(request.generated for request in requests) - sum(found))
+    assert found == rows
 
 
 @pytest.mark.parametrize("spread", [0, 0.6])
