@@ -46,10 +46,9 @@ class Outlook:
         return max(0, int(at_each_end.max(initial=0) - self._held.sum()))
 
     def _likely_lengths(self) -> NDArray[np.float64]:
-        """Expect of each sample the median of those that got further than it has."""
+        """Expect of each sample the length that ended two thirds of those that got further."""
         shares, limits = self._shares, self._limits
         longer = shares.searchsorted(self._held / np.maximum(1, limits), side="right")
-        median: NDArray[np.float64] = shares.take((longer + len(shares)) // 2, mode="clip") * limits
-        outlasting = longer == len(shares)
-        median[outlasting] = np.minimum(limits, _OUTLASTING * self._held)[outlasting]
-        return median
+        likely = shares.take((longer + 2 * len(shares)) // 3, mode="clip") * limits
+        outlasting = np.minimum(limits, _OUTLASTING * self._held)
+        return np.where(longer < len(shares), likely, outlasting).astype(np.float64)
