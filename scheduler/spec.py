@@ -8,7 +8,7 @@ from pathlib import Path
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets.layout import Layout
 
-DTYPES = ("float32", "bfloat16", "float16")
+DTYPES = ("float32", "bfloat16", "float16", "int8")
 DEVICE = re.compile(r"cpu|cuda(:(0|[1-9]\d?)(,(0|[1-9]\d?))*)?")
 
 

@@ -107,7 +107,7 @@ def _waiting_models(database: Database) -> Iterator[_Wanted]:
 def _fit(group: _Wanted) -> str:
     """Check that the models fit together, placed as a worker would place them."""
     from cobeam.worker.models.loading import weights_bytes
-    from cobeam.worker.models.placement import choose_devices, free_memory, resolve_dtype
+    from cobeam.worker.models.placement import choose_devices, free_memory, loading_dtype
 
     start_hashing(group)
     found, taken = [], Counter[str]()
@@ -119,9 +119,8 @@ def _fit(group: _Wanted) -> str:
         if (checkpoint := open_checkpoint(name)).tokenizer is None:
             found.append(f"{name} takes --trust-remote-code, so its size is not known")
             continue
-        dtype = resolve_dtype(device, dtype)
         with loading(name):
-            size = weights_bytes(checkpoint, dtype)
+            size = weights_bytes(checkpoint, loading_dtype(device, dtype))
             chosen = choose_devices(size, Counter(free_memory(device)) - taken)
         taken.update(dict.fromkeys(chosen, size // len(chosen)))
         found.append(f"{name} fits, with {size / 1e9:.1f} GB of weights{_engine_path(checkpoint)}")

@@ -80,7 +80,7 @@ class Design(Section):
     seeds: Seeds = [0]
     limit: int | None = Field(None, ge=1)
     device: str | None = Field(None, pattern=f"^({DEVICE.pattern})$")
-    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None
     priority: int = Field(0, ge=-1000, le=1000)
 
     @classmethod

@@ -51,4 +51,4 @@ class Outlook:
         longer = shares.searchsorted(self._held / np.maximum(1, limits), side="right")
         likely = shares.take((longer + 2 * len(shares)) // 3, mode="clip") * limits
         outlasting = np.minimum(limits, _OUTLASTING * self._held)
-        return np.where(longer < len(shares), likely, outlasting).astype(np.float64)
+        return np.asarray(np.where(longer < len(shares), likely, outlasting))

@@ -25,6 +25,8 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 class PackedLinear(nn.Linear):
     """A layer whose weight is in panels for cobeam's product, or in bfloat16 packed for oneDNN."""
 
+    scales: Tensor | None = None  # Of each output, where the weight is rounded to 8 bits.
+
     def forward(self, input: Tensor) -> Tensor:
         if not input.numel():  # A pass that reads no logits.
             return input.new_empty(*input.shape[:-1], self.out_features)
@@ -34,13 +36,19 @@ class PackedLinear(nn.Linear):
         from cobeam.worker.engine.kernels.cpu_matmul import multiply
 
         output = multiply(input.detach(), self.weight, self.out_features)
+        if self.scales is not None:
+            output.mul_(self.scales)
         return output if self.bias is None else output.add_(self.bias)
 
 
-def pack_linear_layers(model: nn.Module) -> None:
+def pack_linear_layers(model: nn.Module, *, int8: bool = False) -> None:
     """Pack every layer that can be. A head that shares the embeddings gets its own copy."""
     for layer in packable_layers(model).values():
-        layer.__class__, layer.weight = PackedLinear, _packed(layer.weight)
+        weight = layer.weight.detach()
+        if int8:
+            layer.scales = scales = weight.abs().amax(1).clamp(min=1e-30) / 127
+            weight = (weight / scales[:, None]).round_().to(torch.int8)
+        layer.__class__, layer.weight = PackedLinear, _packed(weight)
 
 
 def rows_come_cheap(model: nn.Module) -> bool:
@@ -84,7 +92,7 @@ def packable_layers(model: nn.Module) -> dict[str, nn.Linear]:
 
 
 def _packed(weight: Tensor) -> nn.Parameter:
-    if weight.dtype == torch.float32:
+    if weight.dtype != torch.bfloat16:
         from cobeam.worker.engine.kernels.cpu_matmul import in_panels
 
         packed = in_panels(weight.detach())

@@ -24,10 +24,13 @@ _MOST_STATES = 1024
 
 
 class LoadedModel:
-    def __init__(self, name: str, model: PreTrainedModel, tokenizer: Any, context: int) -> None:
+    def __init__(
+        self, name: str, model: PreTrainedModel, tokenizer: Any, context: int, *, int8: bool = False
+    ) -> None:
         self.name = name
         self.model = model.eval()
         self.context = context
+        self.dtype = "int8" if int8 else str(model.dtype).removeprefix("torch.")
         self.devices = devices_of(model)
         self.tokenizer = Tokenizer(tokenizer)
         ends = model.generation_config.eos_token_id
@@ -36,13 +39,17 @@ class LoadedModel:
         self.end_tokens.add(tokenizer.get_added_vocab().get(end_of_turn(sample_turn(tokenizer))))
 
         self.engine_path = choose_engine_path(model, self.tokenizer, context)
+        if int8 and not self.engine_path.packed:
+            raise InputError(
+                "int8 takes an x86 CPU and a model on the token tree; use another --dtype"
+            )
         if self.engine_path.obstacle:
             if caps_attention(model):  # transformers' fused attention ignores soft-capping.
                 model.set_attn_implementation("eager")
             check_plain_path(model, self.tokenizer)
             log.warning("%s takes the slower plain path: %s", name, self.engine_path.obstacle)
         elif self.engine_path.packed:
-            pack_linear_layers(model)
+            pack_linear_layers(model, int8=int8)
 
     @property
     def path(self) -> str:

@@ -64,6 +64,8 @@ def load_local(
     if checkpoint.tokenizer is None:
         raise InputError(f"model {name} runs code of its own, which takes --trust-remote-code")
     holder = _KINDS[checkpoint.kind][1]
+    if holder is LoadedModel:
+        holder = partial(LoadedModel, int8=dtype == "int8")
     with loading(name), needed_kernels(checkpoint.config, trusted=trusted):
         where = place(partial(weights_bytes, checkpoint), device, dtype)
         log.info("loading %s on %s in %s", name, where["device_map"], where["dtype"])

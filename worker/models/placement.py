@@ -17,7 +17,7 @@ def place(size_in: Callable[[str], int], device: str | None, dtype: str | None) 
 
     `device` may allow several cards, as in "cuda:0,1".
     """
-    dtype = resolve_dtype(device, dtype)
+    dtype = loading_dtype(device, dtype)
     if not allowed_cards(device):
         return {"dtype": dtype, "device_map": "cpu"}
     chosen = choose_devices(size_in(dtype), free := free_memory(device))
@@ -30,6 +30,15 @@ def place(size_in: Callable[[str], int], device: str | None, dtype: str | None) 
 def resolve_dtype(device: str | None, dtype: str | None) -> str:
     cards = allowed_cards(device)
     return dtype or default_dtype(torch.device("cuda", cards[0]) if cards else torch.device("cpu"))
+
+
+def loading_dtype(device: str | None, dtype: str | None) -> str:
+    """Give the dtype in which weights are read. The engine rounds them to int8 afterwards."""
+    if dtype != "int8":
+        return resolve_dtype(device, dtype)
+    if allowed_cards(device):
+        raise InputError("int8 is for a CPU; on a GPU, name a checkpoint that is already quantised")
+    return "float32"
 
 
 def allowed_cards(device: str | None) -> list[int]:

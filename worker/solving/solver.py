@@ -158,5 +158,5 @@ def _placement(loaded: Loaded) -> dict[str, str]:
     dtype = str(loaded.model.dtype).removeprefix("torch.")
     placement = {"device": ",".join(devices), "dtype": dtype, "engine_path": loaded.path}
     if isinstance(loaded, LoadedModel):
-        placement["engine_reason"] = loaded.engine_path.reason
+        placement |= {"dtype": loaded.dtype, "engine_reason": loaded.engine_path.reason}
     return placement

@@ -5,8 +5,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cobeam.reasoning.errors import InputError
 from cobeam.worker.engine.kernels.cpu_matmul import in_panels, multiply
 from cobeam.worker.engine.linear import PackedLinear, pack_linear_layers, rows_come_cheap
+from cobeam.worker.engine.loaded_model import LoadedModel
 from tests.support import tiny
 
 
@@ -21,17 +23,32 @@ def test_a_product_is_right_and_a_row_is_the_same_in_any_batch(count, inputs, ou
     assert torch.equal(found[-1], multiply(rows[-1], panels, outputs))
 
 
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1)])
+@pytest.mark.parametrize(
+    ("dtype", "int8", "error"),
+    [(torch.float32, False, 1e-5), (torch.float32, True, 0.1), (torch.bfloat16, False, 0.1)],
+)
 @torch.inference_mode()
-def test_packed_weights_give_the_same_logits(dtype, error):
+def test_packed_weights_give_the_same_logits(dtype, int8, error):
     model = tiny.build("llama", "bytes", attention_bias=True)[0].to(dtype)
     model.model.layers[0].self_attn.v_proj.bias.fill_(0.5)
     tokens = torch.arange(3, 40)[None]
     expected = model(tokens).logits
     assert not rows_come_cheap(model)
-    pack_linear_layers(model)
+    pack_linear_layers(model, int8=int8)
     if not isinstance(model.lm_head, PackedLinear):
         pytest.skip("this type is not packed on this CPU")
     assert rows_come_cheap(model)
+    assert (model.lm_head.weight.dtype == torch.int8) == int8
     assert (model(tokens).logits - expected).abs().max() <= error * expected.abs().max()
     assert model(tokens, logits_to_keep=tokens[0, :0]).logits.shape[1] == 0
+
+
+def test_a_run_in_int8_says_so_and_the_plain_path_refuses_it(
+    cobeam, problems, tiny_models, request
+):
+    run = ["run", problems, "--method=greedy", f"--model={tiny_models[0]}", "--set=max_tokens=4"]
+    cobeam(*run, "--dtype=int8", "--device=cpu")
+    assert cobeam.sql("SELECT dtype FROM v_models") == [{"dtype": "int8"}]
+    request.getfixturevalue("wrong_mask")
+    with pytest.raises(InputError, match="use another --dtype"):
+        LoadedModel("m", *tiny.build("llama"), 99, int8=True)

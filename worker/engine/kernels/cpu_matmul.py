@@ -6,6 +6,7 @@ as each other. Here a row's result is also the same in any batch, to the last bi
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numba
 import numpy as np
@@ -30,7 +31,7 @@ def in_panels(weight: Tensor, width: int = _PANEL) -> Tensor:
 
 
 def multiply(rows: Tensor, panels: Tensor, outputs: int) -> Tensor:
-    """Multiply [..., inputs] by a weight in panels."""
+    """Multiply [..., inputs] by a weight in panels, of float32 or int8."""
     count, depth, width = panels.shape
     flat = np.ascontiguousarray(rows.numpy()).reshape(-1, depth)
     product = rows.new_empty(*rows.shape[:-1], count * width)
@@ -39,8 +40,8 @@ def multiply(rows: Tensor, panels: Tensor, outputs: int) -> Tensor:
 
 
 @cache
-def _kernel(width: int) -> Callable[[Floats, Floats, Floats], None]:
-    def kernel(rows: Floats, panels: Floats, product: Floats) -> None:
+def _kernel(width: int) -> Callable[..., None]:
+    def kernel(rows: Floats, panels: NDArray[Any], product: Floats) -> None:
         (count, depth), columns = rows.shape, len(panels) * width
         blocks = -(-count // _ROWS)
         stride = -(-width // max(1, blocks))  # The blocks share the fetching of the next panel.

@@ -54,6 +54,8 @@ def load(_: Any, array: Any, index: Any, width: Any) -> Any:
         if array.dtype == types.int16:
             bits = ir.VectorType(_INT, vector.width)
             found = builder.shl(builder.zext(found, bits), bits([16] * vector.width))
+        if array.dtype == types.int8:
+            return builder.sitofp(found, vector.in_llvm)
         return builder.bitcast(found, vector.in_llvm)
 
     return vector(array, types.intp, width), build
