@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,25 +31,28 @@ class Outlook:
 
     def __init__(self, shares: Iterable[float], running: Iterable[Request]) -> None:
         self._shares = np.sort([*shares] or [1.0])
-        sizes = [(r.generated, r.sampling.max_tokens) for r in running if isinstance(r, Generation)]
-        self._held, self._limits = np.reshape(sizes, (-1, 2)).T
+        self._sizes: list[tuple[int, int]] = []  # Each one's tokens so far, and its limit.
+        self.most_growth = 0  # If all reach their limits together.
+        for request in running:
+            self.add(request)
 
     def add(self, request: Request) -> None:
         if isinstance(request, Generation):
-            self._held = np.append(self._held, request.generated)
-            self._limits = np.append(self._limits, request.sampling.max_tokens)
+            self._sizes.append((request.generated, request.sampling.max_tokens))
+            self.most_growth += request.sampling.max_tokens - request.generated
 
-    def peak_growth(self) -> int:
+    def likely_growth(self) -> int:
         """Count the most slots that they will gain together. Each frees its own as it ends."""
-        left = self._likely_lengths() - self._held
+        held, limits = np.reshape(self._sizes, (-1, 2)).T
+        left = self._likely_lengths(held, limits) - held
         order = np.argsort(-left)
-        at_each_end = self._held[order].cumsum() + left[order] * np.arange(1, len(order) + 1)
-        return max(0, int(at_each_end.max(initial=0) - self._held.sum()))
+        at_each_end = held[order].cumsum() + left[order] * np.arange(1, len(order) + 1)
+        return max(0, int(at_each_end.max(initial=0) - held.sum()))
 
-    def _likely_lengths(self) -> NDArray[np.float64]:
+    def _likely_lengths(self, held: NDArray[np.int64], limits: NDArray[np.int64]) -> NDArray[Any]:
         """Expect of each sample the length that ended two thirds of those that got further."""
-        shares, limits = self._shares, self._limits
-        longer = shares.searchsorted(self._held / np.maximum(1, limits), side="right")
+        shares = self._shares
+        longer = shares.searchsorted(held / np.maximum(1, limits), side="right")
         likely = shares.take((longer + 2 * len(shares)) // 3, mode="clip") * limits
-        outlasting = np.minimum(limits, _OUTLASTING * self._held)
+        outlasting = np.minimum(limits, _OUTLASTING * held)
         return np.asarray(np.where(longer < len(shares), likely, outlasting))

@@ -45,6 +45,9 @@ class Branch:
         """Find the first node that must still go through the model."""
         return next((self.path[position] for position in self.pending()), None)
 
+    def is_scored(self) -> bool:
+        return self.path[-1].log_prob is not None and self.next_node() is None
+
     def needs_logits(self, position: int) -> bool:
         following = position + 1
         if self.is_sample:
@@ -53,8 +56,7 @@ class Branch:
 
     def span(self, rows: int, end: int) -> Span:
         slots = self._slots
-        for node in self.path[len(slots) : end]:
-            slots.append(node.slot)
+        slots.fromlist([node.slot for node in self.path[len(slots) : end]])
         return Span(rows, end, slots)
 
     def forget_from(self, position: int) -> None:

@@ -1,5 +1,6 @@
 """A set of models, each with its runner, on one loop for each device."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from cobeam.worker.engine.loop import DeviceLoop
 from cobeam.worker.engine.requests import Runner
 
 _TOKENS_OF_A_PROBLEM = 1024  # About what a search, or a vote on a short problem, keeps cached.
+_OBJECTS_PER_COLLECTION = 20_000  # A pass makes thousands of nodes, which need no collector.
 
 
 class Engine:
@@ -41,6 +43,10 @@ class Engine:
             min(most_problems(device), int(tokens) // _TOKENS_OF_A_PROBLEM)
             for device, tokens in room.items()
         )
+        # Each full collection would stop the device to look through all that torch has imported.
+        self._thresholds = gc.get_threshold()
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     def breakdown(self, stall_seconds: float) -> str | None:
         """Say why the engine can do no more, if that is so."""
@@ -58,5 +64,7 @@ class Engine:
         return LocalModel(*parts, preamble, chat=chat)
 
     def close(self) -> None:
+        gc.unfreeze()
+        gc.set_threshold(*self._thresholds)
         for loop in set(self._loops.values()):
             loop.close()

@@ -35,9 +35,11 @@ class PackedLinear(nn.Linear):
             return cast(Tensor, onednn(input, self.weight, self.bias, "none", [], ""))
         from cobeam.worker.engine.kernels.cpu_matmul import multiply
 
-        output = multiply(input.detach(), self.weight, self.out_features)
-        if self.scales is not None:
-            output.mul_(self.scales)
+        if self.scales is None:
+            output = multiply(input.detach(), self.weight, self.out_features)
+        else:
+            panels = self.weight.view(torch.int8)
+            output = multiply(input.detach(), panels, self.out_features).mul_(self.scales)
         return output if self.bias is None else output.add_(self.bias)
 
 
@@ -53,12 +55,13 @@ def pack_linear_layers(model: nn.Module, *, int8: bool = False) -> None:
 
 def rows_come_cheap(model: nn.Module) -> bool:
     """Say whether a thin pass has room for more rows: most weights are in dense, fast layers."""
-    dense = sum(
-        layer.weight.numel()
-        for layer in model.modules()
-        if type(layer) is PackedLinear or (type(layer) is nn.Linear and layer.weight.is_cuda)
-    )
-    return 2 * dense > sum(parameter.numel() for parameter in model.parameters())
+    dense = others = 0
+    for layer in model.modules():
+        if type(layer) is PackedLinear or (type(layer) is nn.Linear and layer.weight.is_cuda):
+            dense += layer.in_features * layer.out_features
+        else:
+            others += sum(parameter.numel() for parameter in layer.parameters(recurse=False))
+    return dense > others
 
 
 @contextmanager
@@ -95,7 +98,8 @@ def _packed(weight: Tensor) -> nn.Parameter:
     if weight.dtype != torch.bfloat16:
         from cobeam.worker.engine.kernels.cpu_matmul import in_panels
 
-        packed = in_panels(weight.detach())
+        # Some models cast their states to a weight's dtype, so int8 is stored as float32's bytes.
+        packed = in_panels(weight.detach()).view(torch.float32)
     else:
         packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
     return nn.Parameter(packed, requires_grad=False)

@@ -106,7 +106,7 @@ class LocalModel(LocalTokenizer):
         return self._tokenizer.decode_from(request.tokens, request.start)
 
     def _reached_stop(self, request: Generation) -> bool:
-        stops = request.sampling.stop
+        stops = tuple(request.sampling.stop)
         if not (stops and self._tokenizer.may_complete(request.tokens[-1], stops)):
             return False
         # A token is at least a byte, so a stop string that has just ended lies within these.

@@ -1,9 +1,9 @@
 """Text to tokens and back, for one model."""
 
-from array import array
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from cobeam.reasoning.tokens import BROKEN, added_text, opening_tokens, with_ope
 
 # A tokenizer keeps a cache of words for every thread that has used it, and no word ever leaves it.
 _CACHED_WORDS = 500
+_CACHED_ENDINGS = 1 << 15
 _TAIL_CHARACTERS = 96  # Of a known text, which are encoded again with what follows it.
 _LEAST_OVERLAP = 4  # Tokens
 _KNOWN_TEXTS = 16
@@ -22,7 +23,7 @@ class Tokenizer:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         marked, bare = tokenizer.encode("a"), tokenizer.encode("a", add_special_tokens=False)
-        self._characters: dict[int, str] = {}
+        self.may_complete = lru_cache(_CACHED_ENDINGS)(self._may_complete)
         self._opening = opening_tokens(marked, bare)
         self.special_spellings = [
             token.content
@@ -55,11 +56,9 @@ class Tokenizer:
             return str(done.value)
         raise AssertionError
 
-    def may_complete(self, token: int, texts: Sequence[str]) -> bool:
+    def _may_complete(self, token: int, texts: tuple[str, ...]) -> bool:
         """Say whether adding the token might bring one of the texts to its end."""
-        if token not in self._characters:
-            self._characters[token] = " " + self.decode_from([token], 0)
-        found = self._characters[token]
+        found = " " + self.decode_from([token], 0)
         # Alone, a token that holds part of a character decodes to a replacement.
         return BROKEN in found or any(text[-1:] in found for text in texts)
 
@@ -69,7 +68,7 @@ class Tokenizer:
 
 class _Known(NamedTuple):
     text: str
-    tokens: "array[int]"
+    tokens: list[int]
     tail: list[int]  # Its last characters, encoded alone.
     agreeing: int  # How many of the last tokens of both are the same.
 
@@ -90,14 +89,14 @@ class GrowingTexts:
         starts = (known for known in self._known if text.startswith(known.text))
         start = max(starts, key=lambda known: len(known.text), default=None)
         if start and start.text == text:
-            return start.tokens.tolist()
+            return start.tokens[:]
         tokens = (start and self._continue(start, text)) or self._tokenizer.encode(
             text, chat=self._chat
         )
         if remember and self._tokenizer.is_bpe and len(text) > _TAIL_CHARACTERS:
             tail = self._bare(text[-_TAIL_CHARACTERS:])
             agreeing = shared_length(tokens[: -len(tail) - 1 : -1], tail[::-1])
-            self._known.append(_Known(text, array("i", tokens), tail, agreeing))
+            self._known.append(_Known(text, tokens[:], tail, agreeing))
         return tokens
 
     def _continue(self, known: _Known, text: str) -> list[int] | None:
@@ -106,7 +105,7 @@ class GrowingTexts:
         changed = len(known.tail) - kept
         if known.agreeing - changed < _LEAST_OVERLAP:
             return None
-        return known.tokens[: len(known.tokens) - changed].tolist() + rest[kept:]
+        return known.tokens[: len(known.tokens) - changed] + rest[kept:]
 
     def _bare(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, chat=True)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 
@@ -47,15 +48,19 @@ class TokenTree:
         """Pin a path, adding the nodes that it lacks; None unless `spare` slots would remain."""
         root = self._roots[is_long]
         path = _match(root, tokens)
+        matched = len(path)
         shared = bisect_left(path, True, key=lambda node: not node.pins)
         if self.pinned + len(tokens) - shared + spare > self.capacity:
             return None
-        if path:
-            self._pin(path[-1])
-        path.insert(0, root)
-        for token in tokens[len(path) - 1 :]:
-            self.extend(path, token)
-        return path[1:]
+        tip = path[-1] if path else root
+        self._pin(tip)
+        for token in tokens[
+            len(path) :
+        ]:  # Each takes its parent's pin, as that one's pinned child.
+            tip.children[token] = child = Node(token, self._take_slot(), tip, pins=1)
+            path.append(tip := child)
+        self.pinned += len(tokens) - matched
+        return path
 
     def extend(self, path: list[Node], token: int) -> bool:
         """Append a token to a pinned path, in place; False if every slot is pinned."""
@@ -146,9 +151,8 @@ class TokenTree:
 
 def _match(node: Node, tokens: Sequence[int]) -> list[Node]:
     path = []
-    for token in tokens:
-        if token not in node.children:
-            break
-        node = node.children[token]
-        path.append(node)
+    with suppress(KeyError):
+        for token in tokens:
+            node = node.children[token]
+            path.append(node)
     return path

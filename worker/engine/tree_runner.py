@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import Future
 from functools import partial
 from itertools import chain, islice
 from typing import cast
@@ -55,6 +56,7 @@ class TreeRunner:
         self._wait_clock = WaitClock()
         self._running: dict[Request, Branch] = {}  # Oldest first.
         self._under_way: list[TreePass] = []
+        self._has_cancellations = False
 
     @property
     def backlog(self) -> int:
@@ -62,7 +64,9 @@ class TreeRunner:
         return min(sum(islice(tokens, self._limit.size)), self._limit.size)
 
     def add(self, requests: Iterable[Request]) -> None:
-        self._waiting.extend(requests)
+        for request in requests:
+            request.done.add_done_callback(self._note_end)
+            self._waiting.append(request)
 
     def retain(self, keeper: Hashable, sequences: Iterable[Sequence[int]]) -> None:
         self.tree.retain(keeper, sequences)
@@ -76,18 +80,26 @@ class TreeRunner:
         return self._rope_switch is not None and request.input_length > self._rope_switch
 
     def launch(self) -> Finish | None:
-        for request in [request for request in self._running if request.done.cancelled()]:
-            self.tree.unpin(self._running.pop(request).path)
+        if self._has_cancellations:
+            self._has_cancellations = False
+            for request in [request for request in self._running if request.done.cancelled()]:
+                self.tree.unpin(self._running.pop(request).path)
         self._admit()
         self._wait_clock.note(self._waiting)
         branches = self._idle(self._running.values())
-        most, rows = self._limit.size, sum(branch.request.backlog for branch in branches)
+        most = self._limit.size
+        rows = sum(branch.request.backlog for branch in branches[: 2 * most])
         if self._under_way:
             if self._states or 2 * rows < most:  # Two thin passes would each read all the weights.
                 return None
         elif self._overlaps and rows >= most:
             most = min(most, -(-rows // 2))  # So that a second pass can follow at once.
         return self._start(branches, most, is_repeat=False)
+
+    def _note_end(self, done: Future[None]) -> None:
+        """Runs on the thread that ends a request. Asking each request at each pass is slow."""
+        if done.cancelled():
+            self._has_cancellations = True
 
     def _admit(self) -> None:
         if not self._waiting:
@@ -102,7 +114,9 @@ class TreeRunner:
                 request.finish(MemoryError(f"{room}, too few for one trace; raise --cache-gb"))
             elif not request.done.cancelled():
                 outlook.add(request)
-                spare, is_long = outlook.peak_growth() * bool(self._running), self.is_long(request)
+                free, is_long = self.tree.capacity - self.tree.pinned, self.is_long(request)
+                is_tight = self._running and len(request.tokens) + outlook.most_growth > free
+                spare = outlook.likely_growth() if is_tight else 0
                 path = self.tree.pin(request.tokens, spare, is_long=is_long)
                 if path is None:
                     return
@@ -163,7 +177,7 @@ class TreeRunner:
 
     def _complete_scorings(self) -> None:
         for request, branch in list(self._running.items()):
-            if isinstance(request, Scoring) and branch.next_node() is None:
+            if isinstance(request, Scoring) and branch.is_scored():
                 scored = branch.path[request.start :]
                 request.log_probs = [cast(float, node.log_prob) for node in scored]
                 self._complete(request)

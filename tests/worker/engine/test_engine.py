@@ -200,8 +200,8 @@ def test_no_token_that_completes_a_stop_string_is_passed_over(family):
     passed_over = 0
     for end in range(2, len(tokens) + 1):
         added = tokenizer.decode_from(tokens[:end], end - 1)
-        assert all(tokenizer.may_complete(tokens[end - 1], ["~", f"a{c}"]) for c in added)
-        passed_over += not tokenizer.may_complete(tokens[end - 1], ["\nStep"])
+        assert all(tokenizer.may_complete(tokens[end - 1], ("~", f"a{c}")) for c in added)
+        passed_over += not tokenizer.may_complete(tokens[end - 1], ("\nStep",))
     assert passed_over > len(tokens) / 2
 
 

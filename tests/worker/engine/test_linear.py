@@ -1,5 +1,9 @@
 """Packed weights, and the CPU's matrix product."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -23,6 +27,16 @@ def test_a_product_is_right_and_a_row_is_the_same_in_any_batch(count, inputs, ou
     assert torch.equal(found[-1], multiply(rows[-1], panels, outputs))
 
 
+def test_a_kernel_keeps_to_the_threads_that_torch_was_given():
+    script = """if True:
+        import numba, torch
+        from cobeam.worker.engine.kernels.cpu_matmul import in_panels, multiply
+        multiply(torch.ones(3, 4), in_panels(torch.ones(4, 4)), 4)
+        print(torch.get_num_threads(), numba.get_num_threads())"""
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1 1\n"
+
+
 @pytest.mark.parametrize(
     ("dtype", "int8", "error"),
     [(torch.float32, False, 1e-5), (torch.float32, True, 0.1), (torch.bfloat16, False, 0.1)],
@@ -38,7 +52,8 @@ def test_packed_weights_give_the_same_logits(dtype, int8, error):
     if not isinstance(model.lm_head, PackedLinear):
         pytest.skip("this type is not packed on this CPU")
     assert rows_come_cheap(model)
-    assert (model.lm_head.weight.dtype == torch.int8) == int8
+    assert model.lm_head.weight.dtype == dtype
+    assert (model.lm_head.weight.numel() < model.get_input_embeddings().weight.numel()) == int8
     assert (model(tokens).logits - expected).abs().max() <= error * expected.abs().max()
     assert model(tokens, logits_to_keep=tokens[0, :0]).logits.shape[1] == 0
 

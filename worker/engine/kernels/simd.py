@@ -28,6 +28,7 @@ def launch(kernel: Callable[..., None], *arguments: object) -> None:
         threads = torch.get_num_threads()
         if threads != numba.get_num_threads():
             numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            torch.set_num_threads(threads)  # Numba gives OpenMP every core when it starts.
         kernel(*arguments)
 
 
