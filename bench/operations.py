@@ -76,7 +76,7 @@ def count_pass(model, samples, *, fuse=False):
         counting() as counts,
         fusion.fused(model) if fuse else nullcontext(),
     ):
-        TreePass(forward, pack(branches, 512), branches, ())
+        TreePass(forward, pack(branches, 512), ())
     return counts
 
 

@@ -11,7 +11,7 @@ import torch
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import TokenLimit
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.engine import plain_runner, requests, tree_runner
+from cobeam.worker.engine import plain_runner, requests, tree_pass
 from cobeam.worker.models.placement import choose_devices
 from cobeam.worker.solving import budget
 from cobeam.worker.solving.budget import TokenBudget
@@ -118,7 +118,7 @@ def test_the_wait_for_cache_is_not_a_problems_time(architecture, monkeypatch):
 
     for module in (requests, budget):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    for runner in (tree_runner, plain_runner):
+    for runner in (tree_pass, plain_runner):
         monkeypatch.setattr(runner, "charge", charge_a_second)
 
     async def write(engine, prompt):

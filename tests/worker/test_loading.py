@@ -154,7 +154,8 @@ def test_code_that_loads_and_cannot_generate_is_refused_before_any_problem(
 
 
 @pytest.mark.parametrize("kind", ["own code", "untied", "tied", "reward model", "ranker"])
-def test_the_size_of_the_weights_is_known_before_they_are_loaded(kind, own_model):
+def test_the_size_of_the_weights_is_known_before_they_are_loaded(kind, own_model, monkeypatch):
+    monkeypatch.setattr("cobeam.worker.engine.parity.packable_layers", lambda _: {})
     if kind == "own code":
         folder = own_model("sized")
     elif kind in ("untied", "tied"):

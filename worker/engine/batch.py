@@ -45,9 +45,6 @@ class Branch:
         """Find the first node that must still go through the model."""
         return next((self.path[position] for position in self.pending()), None)
 
-    def is_scored(self) -> bool:
-        return self.path[-1].log_prob is not None and self.next_node() is None
-
     def needs_logits(self, position: int) -> bool:
         following = position + 1
         if self.is_sample:
@@ -76,6 +73,7 @@ class Chunk:
 
 @dataclass
 class Batch:
+    branches: list[Branch] = field(default_factory=list)  # Those that had their turn.
     fed: dict[Node, int] = field(default_factory=dict)  # Node to its row of the input.
     read: dict[Node, int] = field(default_factory=dict)  # Node to its row of the logits.
     positions: list[int] = field(default_factory=list)
@@ -95,6 +93,10 @@ def pack(
     fed, read = batch.fed, batch.read
     for branch in branches:
         before = len(fed)
+        # Once it is full, only the same problem's branches are likely to have their nodes in it.
+        if before == most_tokens and branch.request.usage is not batch.usages[-1]:
+            break
+        batch.branches.append(branch)
         for position in choose(branch, most_tokens - before):
             node = branch.path[position]
             if node not in fed:

@@ -39,8 +39,13 @@ class TokenTree:
         self.size = 0
         self._roots = {is_long: Node(token=-1, slot=-1, parent=None) for is_long in (False, True)}
         self._freed: list[int] = []
-        self.pinned = 0
+        self._pinned = 0
         self._kept = OrderedDict[tuple[Hashable, Node], None]()  # A set, oldest first.
+
+    @property
+    def free(self) -> int:
+        """The slots that are not pinned."""
+        return self.capacity - self._pinned
 
     def pin(
         self, tokens: Sequence[int], spare: int = 0, *, is_long: bool = False
@@ -50,7 +55,7 @@ class TokenTree:
         path = _match(root, tokens)
         matched = len(path)
         shared = bisect_left(path, True, key=lambda node: not node.pins)
-        if self.pinned + len(tokens) - shared + spare > self.capacity:
+        if len(tokens) - shared + spare > self.free:
             return None
         tip = path[-1] if path else root
         self._pin(tip)
@@ -59,14 +64,14 @@ class TokenTree:
         ]:  # Each takes its parent's pin, as that one's pinned child.
             tip.children[token] = child = Node(token, self._take_slot(), tip, pins=1)
             path.append(tip := child)
-        self.pinned += len(tokens) - matched
+        self._pinned += len(tokens) - matched
         return path
 
     def extend(self, path: list[Node], token: int) -> bool:
         """Append a token to a pinned path, in place; False if every slot is pinned."""
         parent = path[-1]
         if token not in parent.children:
-            if self.pinned == self.capacity:
+            if not self.free:
                 return False
             parent.children[token] = Node(token, self._take_slot(), parent)
         path.append(parent.children[token])
@@ -102,7 +107,7 @@ class TokenTree:
             node.pins += 1
             if node.pins > 1:
                 return
-            self.pinned += 1
+            self._pinned += 1
             node = node.parent
 
     def _unpin(self, node: Node) -> None:
@@ -110,7 +115,7 @@ class TokenTree:
             node.pins -= 1
             if node.pins:
                 return
-            self.pinned -= 1
+            self._pinned -= 1
             node = node.parent
 
     def _keep(self, keeper: Hashable, tip: Node) -> None:

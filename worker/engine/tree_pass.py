@@ -1,7 +1,7 @@
 """One forward pass over a token tree, from its launch to its results."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,17 +19,15 @@ class Drawn(NamedTuple):
 
 
 class TreePass:
-    def __init__(
-        self, forward: Forward, batch: Batch, branches: Sequence[Branch], drafted: Collection[Node]
-    ) -> None:
+    def __init__(self, forward: Forward, batch: Batch, drafted: Collection[Node]) -> None:
         """Launch the pass. The device may work on it while the host goes on."""
         started, read = time.perf_counter(), batch.read
-        self.batch, self.branches, self._drafted = batch, branches, drafted
+        self.batch, self._drafted = batch, drafted
         logits = forward(batch)
         self._known = [child for node in read for child in node.children.values()]
         self._ready = [
             (branch, request, branch.path[len(request.tokens) - 1 :])
-            for branch in branches
+            for branch in batch.branches
             if isinstance(request := branch.request, Generation) and branch.path[-1] in read
         ]
         draws = [

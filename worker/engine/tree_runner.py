@@ -1,7 +1,7 @@
 """Serves generation and scoring from one token tree, within the slots of its pool."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from itertools import chain, islice
@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from cobeam.worker.engine.admission import GrowthForecast
 from cobeam.worker.engine.architecture import has_states, rope_switch
 from cobeam.worker.engine.attention import KVPool
-from cobeam.worker.engine.batch import Branch, pack
+from cobeam.worker.engine.batch import Batch, Branch, pack
 from cobeam.worker.engine.devices import passes_at_once, thin_rows
 from cobeam.worker.engine.drafts import Drafter
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
@@ -60,8 +60,7 @@ class TreeRunner:
 
     @property
     def backlog(self) -> int:
-        tokens = (request.backlog for request in chain(self._waiting, self._running))
-        return min(sum(islice(tokens, self._limit.size)), self._limit.size)
+        return _backlog(chain(self._waiting, self._running), self._limit.size)
 
     def add(self, requests: Iterable[Request]) -> None:
         for request in requests:
@@ -84,22 +83,30 @@ class TreeRunner:
             self._has_cancellations = False
             for request in [request for request in self._running if request.done.cancelled()]:
                 self.tree.unpin(self._running.pop(request).path)
+        self._shed()
         self._admit()
         self._wait_clock.note(self._waiting)
-        branches = self._idle(self._running.values())
-        most = self._limit.size
-        rows = sum(branch.request.backlog for branch in branches[: 2 * most])
+        most, running = self._limit.size, self._running.values()
+        rows = _backlog((branch.request for branch in self._idle(running)), 2 * most)
         if self._under_way:
             if self._states or 2 * rows < most:  # Two thin passes would each read all the weights.
                 return None
         elif self._overlaps and rows >= most:
             most = min(most, -(-rows // 2))  # So that a second pass can follow at once.
-        return self._start(branches, most, is_repeat=False)
+        return self._start(self._idle(running), most, is_repeat=False)
 
     def _note_end(self, done: Future[None]) -> None:
         """Runs on the thread that ends a request. Asking each request at each pass is slow."""
         if done.cancelled():
             self._has_cancellations = True
+
+    def _shed(self) -> None:
+        """Send samples back while that is cheap, once the first ones have proved to be long."""
+        running, forecast = self._running, self._forecast
+        while len(running) > 1 and forecast.has_proved_long(next(iter(running))):
+            if forecast.outlook(running).likely_growth() <= self.tree.free:
+                break
+            self._send_back(next(reversed(running)))
 
     def _admit(self) -> None:
         if not self._waiting:
@@ -114,70 +121,72 @@ class TreeRunner:
                 request.finish(MemoryError(f"{room}, too few for one trace; raise --cache-gb"))
             elif not request.done.cancelled():
                 outlook.add(request)
-                free, is_long = self.tree.capacity - self.tree.pinned, self.is_long(request)
-                is_tight = self._running and len(request.tokens) + outlook.most_growth > free
-                spare = outlook.likely_growth() if is_tight else 0
+                is_long, most = self.is_long(request), len(request.tokens) + outlook.most_growth
+                spare = outlook.likely_growth() if self._running and most > self.tree.free else 0
                 path = self.tree.pin(request.tokens, spare, is_long=is_long)
                 if path is None:
                     return
                 self._running[request] = Branch(request, path, is_long=is_long)
             self._waiting.popleft()
 
-    def _idle(self, branches: Iterable[Branch]) -> list[Branch]:
+    def _idle(self, branches: Iterable[Branch]) -> Iterator[Branch]:
         """Leave out the branches that wait for a pass that is under way."""
         busy = {node for each in self._under_way for node in each.batch.fed}
-        return [branch for branch in branches if not (busy and branch.next_node() in busy)]
+        return (branch for branch in branches if not (busy and branch.next_node() in busy))
 
-    def _start(self, branches: Sequence[Branch], most: int, *, is_repeat: bool) -> Finish:
-        drafted = self._drafter.fill(branches, 0 if is_repeat else min(self._thin_rows, most))
-        batch = (self._states.pack if self._states else pack)(branches, most)
+    def _start(self, branches: Iterator[Branch], most: int, *, is_repeat: bool) -> Finish:
+        thin_rows = 0 if is_repeat else min(self._thin_rows, most)
+        first = list(islice(branches, thin_rows))
+        drafted = self._drafter.fill(first, thin_rows)
+        batch = (self._states.pack if self._states else pack)(chain(first, branches), most)
         if batch.fed:
             try:
-                self._under_way.append(TreePass(self._forward, batch, branches, drafted))
+                self._under_way.append(TreePass(self._forward, batch, drafted))
                 return partial(self._finish, self._under_way[-1], is_repeat=is_repeat)
             except Exception as error:
-                self._recover(branches, len(batch.fed), error, is_repeat=is_repeat)
-        return self._complete_scorings
+                self._recover(batch, error, is_repeat=is_repeat)
+        return partial(self._complete_scorings, batch)
 
     def _finish(self, launched: TreePass, *, is_repeat: bool) -> None:
         self._under_way.remove(launched)
         try:
             samples = launched.wait()
         except Exception as error:
-            self._recover(launched.branches, len(launched.batch.fed), error, is_repeat=is_repeat)
+            self._recover(launched.batch, error, is_repeat=is_repeat)
             return
         self._limit.grow()
         if self._states:
             self._states.commit()
         for drawn in samples:
-            # One that was evicted for an older branch will draw the same tokens again.
-            if self._running.get(drawn.request) is drawn.branch:
+            if self._is_running(drawn.branch):  # Else it was evicted, and will draw the same again.
                 self._grow(drawn)
-        self._complete_scorings()
+        self._complete_scorings(launched.batch)
 
-    def _recover(
-        self, branches: Sequence[Branch], rows: int, error: Exception, *, is_repeat: bool
-    ) -> None:
+    def _recover(self, batch: Batch, error: Exception, *, is_repeat: bool) -> None:
         """Repeat a failed pass for each problem, so that its error reaches only those at fault."""
         if is_fatal(error):
             raise error
-        branches = self._idle(b for b in branches if self._running.get(b.request) is b)
+        branches = list(self._idle(filter(self._is_running, batch.branches)))
         for branch in branches:
             self._cut_back(branch, len(branch.request.tokens))
-        if is_out_of_memory(error) and self._limit.shrink(rows):
+        if is_out_of_memory(error) and self._limit.shrink(len(batch.fed)):
             return
-        for usage in dict.fromkeys(branch.request.usage for branch in branches):
-            own = [b for b in branches if b.request.usage is usage and b.request in self._running]
-            if not is_repeat:
-                self._start(own, self._limit.size, is_repeat=True)()
-                continue
-            for branch in own:
+        if is_repeat:
+            for branch in branches:
                 self.tree.unpin(self._running.pop(branch.request).path)
                 branch.request.finish(error)
+            return
+        for usage in dict.fromkeys(branch.request.usage for branch in branches):
+            own = (b for b in branches if b.request.usage is usage and self._is_running(b))
+            self._start(own, self._limit.size, is_repeat=True)()
 
-    def _complete_scorings(self) -> None:
-        for request, branch in list(self._running.items()):
-            if isinstance(request, Scoring) and branch.is_scored():
+    def _is_running(self, branch: Branch) -> bool:
+        return self._running.get(branch.request) is branch
+
+    def _complete_scorings(self, batch: Batch) -> None:
+        for branch in filter(self._is_running, batch.branches):
+            request = branch.request
+            if isinstance(request, Scoring) and branch.next_node() is None:
                 scored = branch.path[request.start :]
                 request.log_probs = [cast(float, node.log_prob) for node in scored]
                 self._complete(request)
@@ -227,3 +236,12 @@ class TreeRunner:
         if branch := self._running.pop(request, None):  # Else it was just sent back to wait.
             self.tree.unpin(branch.path, keeper=request.usage)
             request.finish()
+
+
+def _backlog(requests: Iterable[Request], most: int) -> int:
+    """Count the requests' rows, up to `most`. There may be thousands more."""
+    rows = 0
+    for request in requests:
+        if (rows := rows + request.backlog) >= most:
+            return most
+    return rows

@@ -86,6 +86,8 @@ def test_batching_and_eviction_change_nothing(architecture):
         pools = (*runner.pool._layers.values(), *runner.state_pool._layers.values())
         assert sum(layer.nbytes for layer in pools) <= 161 * loaded.bytes_per_token
     assert_same_work(found, expected)
+    computed = [sum(cost.computed_tokens for *_, cost in run) for run in (found, expected)]
+    assert computed[0] > computed[1]
 
 
 @pytest.fixture(scope="module")

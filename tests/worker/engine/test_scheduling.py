@@ -10,7 +10,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from cobeam.reasoning.models import Sampling
-from cobeam.worker.engine import tree_runner
+from cobeam.worker.engine import admission, tree_runner
 from cobeam.worker.engine.forward import AttentionBackend
 from cobeam.worker.engine.requests import Generation, Scoring, Usage
 from cobeam.worker.engine.tree_runner import TreeRunner
@@ -68,7 +68,7 @@ def test_drafts_save_passes_and_only_those_that_are_right_are_counted(model):
     assert passes_for(runner := runner_of(model, drafts=True), [drafted]) < 40
     assert drafted.tokens == plain.tokens
     assert drafted.usage.computed_tokens == plain.usage.computed_tokens
-    assert (runner.tree.size, runner.tree.pinned) == (len(plain.tokens), 0)
+    assert (runner.tree.size, runner.tree.free) == (len(plain.tokens), 999)
 
 
 @settings(max_examples=40, phases=[Phase.generate])
@@ -107,7 +107,7 @@ def test_any_order_of_arrivals_launches_and_faults_gives_the_same(
         assert request.confidences == pytest.approx(same.confidences, abs=1e-4)
     for request, same in zip(texts, scored, strict=True):
         assert request.log_probs == pytest.approx(same.log_probs, abs=1e-4)
-    assert runner.tree.pinned == 0
+    assert runner.tree.free == slots
 
 
 @pytest.mark.parametrize(("samples", "rows"), [(7, [7]), (8, [4, 4]), (11, [6, 5]), (20, [8, 8])])
@@ -133,3 +133,14 @@ def test_a_vote_in_too_small_a_cache_computes_little_more_than_it_writes(model, 
     assert usage.computed_tokens < 1.1 * sum(lengths)
     mean_held = sum(n * n / 2 for n in lengths) / passes
     assert mean_held > capacity / 3
+
+
+@pytest.mark.parametrize(("length", "most_passes"), [(5, 5), (200, 600)])
+def test_a_high_limit_holds_samples_back_only_once_they_prove_long(
+    model, monkeypatch, length, most_passes
+):
+    monkeypatch.setattr(admission, "_TRIAL", 8)
+    usage = Usage()
+    requests = [sample(length, seed, 9.0, usage=usage, limit=200) for seed in range(9)]
+    assert passes_for(runner_of(model, 700, 256), requests) <= most_passes
+    assert usage.computed_tokens < 1.1 * 9 * length + len(PROMPT)
