@@ -20,7 +20,7 @@ from bench.gsm8k import parser_for, questions, run_command
 from bench.limits import matmul_rate
 from bench.vllm_server import serving
 
-PLAIN_PROBLEMS, VLLM_PROBLEMS = 2, 4
+PLAIN_PROBLEMS = 2
 
 
 class Timing(NamedTuple):
@@ -67,7 +67,9 @@ def on_vllm(args):
     with ExitStack() as stack:
         with ThreadPoolExecutor() as pool:
             served = list(pool.map(start, count(), MODELS))
-        command = run_command(args, "vllm", VLLM_PROBLEMS, "cbs", served, max_steps=args.max_steps)
+        command = run_command(
+            args, "vllm", args.vllm_problems, "cbs", served, max_steps=args.max_steps
+        )
         return timing_of("vllm", measure(*command, "--server-seconds=900"))
 
 
@@ -82,6 +84,7 @@ def main():
     parser.add_argument("--max-steps", type=int, default=8)
     parser.add_argument("--plain", action="store_true", help="time plain transformers too")
     parser.add_argument("--vllm", type=os.path.abspath, metavar="PYTHON", help="time vLLM too")
+    parser.add_argument("--vllm-problems", type=int, default=4)
     args = parser.parse_args()
 
     def report(peer, problems, timing):
@@ -95,7 +98,7 @@ def main():
             timing = Timing(*apart(plain.search, MODELS, args.dtype, asked, args.max_steps))
             report("plain transformers", PLAIN_PROBLEMS, timing)
         if args.vllm:
-            report("vLLM", VLLM_PROBLEMS, on_vllm(args))
+            report("vLLM", args.vllm_problems, on_vllm(args))
 
 
 if __name__ == "__main__":

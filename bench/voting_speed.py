@@ -89,7 +89,8 @@ def main():
     if args.vllm:
         report("vLLM", *on_vllm(args, prompts))
     some = [(prompts[row], length) for row, length in traces if row < args.batched_problems]
-    report("continuous batching", *apart(by_continuous_batching, args, some))
+    if some:
+        report("continuous batching", *apart(by_continuous_batching, args, some))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Foresees how far the running samples will grow, so that few must be evicted and recomputed."""
 
-from collections import deque
+from array import array
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,52 +14,62 @@ _REMEMBERED = 256
 _TRIAL = 512  # Tokens. Until a sample has ended, none is taken to be longer unless one is.
 _OUTLASTING = 1.5  # How much longer a sample is taken to get once it has passed all before it.
 
+Counts = NDArray[np.int64]
 
-class GrowthForecast:
+
+class LengthForecast:
     """Remembers how much of their limit the last samples used."""
 
     def __init__(self) -> None:
-        self._shares: deque[float] = deque(maxlen=_REMEMBERED)
+        self._shares: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
 
     def note_end(self, request: Generation) -> None:
-        self._shares.append(request.generated / max(1, request.sampling.max_tokens))
+        self._shares[_kind(request)].append(request.generated / max(1, request.sampling.max_tokens))
 
-    def has_proved_long(self, oldest: Request) -> bool:
-        """Say whether the first samples have outlasted their trial, so that all may run long."""
-        return isinstance(oldest, Generation) and oldest.generated >= _TRIAL and not self._shares
+    def has_proved_long(self, request: Request) -> bool:
+        """Say whether a sample has outlasted the trial of its kind, so that all may run long."""
+        if not isinstance(request, Generation):
+            return False
+        return request.generated >= _TRIAL and not self._shares[_kind(request)]
 
-    def outlook(self, running: Iterable[Request]) -> "Outlook":
-        return Outlook(self._shares, running)
+    def likely_lengths(self, kind: int, held: Counts, limits: Counts) -> NDArray[Any]:
+        """Expect of each sample the length that ended two thirds of those that got further."""
+        if not len(shares := np.sort(self._shares[kind])):
+            return limits if held.max() >= _TRIAL else np.minimum(limits, _TRIAL)
+        longer = shares.searchsorted(held / np.maximum(1, limits), side="right")
+        likely = shares.take((longer + 2 * len(shares)) // 3, mode="clip") * limits
+        outlasting = np.minimum(limits, _OUTLASTING * held)
+        return np.asarray(np.where(longer < len(shares), likely, outlasting))
 
 
 class Outlook:
     """The slots that a set of samples holds and will want."""
 
-    def __init__(self, shares: Iterable[float], running: Iterable[Request]) -> None:
-        self._shares = np.sort([*shares])
-        self._sizes: list[tuple[int, int]] = []  # Each one's tokens so far, and its limit.
+    def __init__(self, forecast: LengthForecast, requests: Iterable[Request]) -> None:
+        self._forecast = forecast
+        self._samples = array("q")  # Each one's kind, tokens so far, and limit.
         self.most_growth = 0  # If all reach their limits together.
-        for request in running:
+        for request in requests:
             self.add(request)
 
     def add(self, request: Request) -> None:
         if isinstance(request, Generation):
-            self._sizes.append((request.generated, request.sampling.max_tokens))
-            self.most_growth += request.sampling.max_tokens - request.generated
+            held, limit = request.generated, request.sampling.max_tokens
+            self._samples.extend((_kind(request), held, limit))
+            self.most_growth += limit - held
 
     def likely_growth(self) -> int:
         """Count the most slots that they will gain together. Each frees its own as it ends."""
-        held, limits = np.reshape(self._sizes, (-1, 2)).T
-        left = self._likely_lengths(held, limits) - held
+        kinds, held, limits = np.array(self._samples).reshape(-1, 3).T
+        left = np.empty(len(held))
+        for kind in np.unique(kinds).tolist():
+            own = kinds == kind
+            left[own] = self._forecast.likely_lengths(kind, held[own], limits[own]) - held[own]
         order = np.argsort(-left)
         at_each_end = held[order].cumsum() + left[order] * np.arange(1, len(order) + 1)
         return max(0, int(at_each_end.max(initial=0) - held.sum()))
 
-    def _likely_lengths(self, held: NDArray[np.int64], limits: NDArray[np.int64]) -> NDArray[Any]:
-        """Expect of each sample the length that ended two thirds of those that got further."""
-        if not len(shares := self._shares):
-            return limits if held.max(initial=0) >= _TRIAL else np.minimum(limits, _TRIAL)
-        longer = shares.searchsorted(held / np.maximum(1, limits), side="right")
-        likely = shares.take((longer + 2 * len(shares)) // 3, mode="clip") * limits
-        outlasting = np.minimum(limits, _OUTLASTING * held)
-        return np.asarray(np.where(longer < len(shares), likely, outlasting))
+
+def _kind(request: Generation) -> int:
+    """Class samples by the size of their limit. A probe's length says nothing of a trace's."""
+    return request.sampling.max_tokens.bit_length()

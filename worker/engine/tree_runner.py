@@ -9,7 +9,7 @@ from typing import cast
 
 from transformers import PreTrainedModel
 
-from cobeam.worker.engine.admission import GrowthForecast
+from cobeam.worker.engine.admission import LengthForecast, Outlook
 from cobeam.worker.engine.architecture import has_states, rope_switch
 from cobeam.worker.engine.attention import KVPool
 from cobeam.worker.engine.batch import Batch, Branch, pack
@@ -51,7 +51,7 @@ class TreeRunner:
         # A state cannot be taken back to before a wrong draft.
         self._thin_rows = thin_rows(model.device) * (rows_come_cheap(model) and not self._states)
         self._overlaps = passes_at_once(model.device) > 1 and not self._states
-        self._drafter, self._forecast = Drafter(self.tree), GrowthForecast()
+        self._drafter, self._forecast = Drafter(self.tree), LengthForecast()
         self._waiting: deque[Request] = deque()
         self._wait_clock = WaitClock()
         self._running: dict[Request, Branch] = {}  # Oldest first.
@@ -104,14 +104,14 @@ class TreeRunner:
         """Send samples back while that is cheap, once the first ones have proved to be long."""
         running, forecast = self._running, self._forecast
         while len(running) > 1 and forecast.has_proved_long(next(iter(running))):
-            if forecast.outlook(running).likely_growth() <= self.tree.free:
+            if Outlook(forecast, running).likely_growth() <= self.tree.free:
                 break
             self._send_back(next(reversed(running)))
 
     def _admit(self) -> None:
         if not self._waiting:
             return
-        outlook = self._forecast.outlook(self._running)
+        outlook = Outlook(self._forecast, self._running)
         while self._waiting and not (
             self._states and len(self._running) >= self._states.most_branches
         ):

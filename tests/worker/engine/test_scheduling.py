@@ -144,3 +144,10 @@ def test_a_high_limit_holds_samples_back_only_once_they_prove_long(
     requests = [sample(length, seed, 9.0, usage=usage, limit=200) for seed in range(9)]
     assert passes_for(runner_of(model, 700, 256), requests) <= most_passes
     assert usage.computed_tokens < 1.1 * 9 * length + len(PROMPT)
+
+
+def test_probes_that_reach_their_limit_hold_no_traces_back(model, monkeypatch):
+    monkeypatch.setattr(admission, "_TRIAL", 8)
+    runner = runner_of(model, 700, 256)
+    passes_for(runner, [sample(2, seed) for seed in range(4)])
+    assert passes_for(runner, [sample(5, seed, limit=600) for seed in range(9)]) == 5
