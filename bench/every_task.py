@@ -28,14 +28,12 @@ class Size(NamedTuple):
 SIZES = {"small": Size(1, 1), "more": Size(10, 1), "longer": Size(1, 10)}
 LIVE_PROBLEMS, STORED_PROBLEMS, STORED_TRACES = 2, 100, 8
 ONE, TWO = ["llama"], ["llama", "qwen"]
-TRACES, STEPS = {"max_tokens": 24}, {"max_steps": 1}  # These grow with the length.
+TRACES, STEPS = {"max_tokens": 24}, {"max_steps": 1}
 SHORT = {"max_step_tokens": 8}
+VOTES = ("self-consistency", "adaptive-consistency", "esc", "best-of-n", "deepconf", "prune")
+# By task: its method, its models, the settings that grow with the length, and the others.
 LIVE = {
-    **{
-        method: (method, ONE, TRACES, {})
-        for method in ("greedy", "self-consistency", "adaptive-consistency", "esc", "best-of-n")
-    },
-    **{method: (method, ONE, TRACES, {}) for method in ("deepconf", "prune")},
+    **{method: (method, ONE, TRACES, {}) for method in ("greedy", *VOTES)},
     **{method: (method, TWO, TRACES, {}) for method in ("auto", "moa", "sweetspan")},
     "llm-blender": (
         "llm-blender",
@@ -73,10 +71,8 @@ def write_inputs(source, name, size):
     ]
     write("traces", problems)
     write("questions", [{key: each[key] for key in ("question", "answer")} for each in problems])
-    write(
-        "outputs",
-        [{"output": t["text"], "gold": p["answer"]} for p in problems for t in p["traces"]],
-    )
+    pairs = [(trace["text"], each["answer"]) for each in problems for trace in each["traces"]]
+    write("outputs", [{"output": text, "gold": gold} for text, gold in pairs])
 
 
 def run(name, settings, **spec):
@@ -105,10 +101,8 @@ def tasks(name, size):
         words = (command or method).split()
         return lambda c: getattr(c, method)(*arguments, **options), [*words, *arguments, *flags]
 
-    yield (
-        "import",
-        *simple("import_traces", f"traces-{name}.jsonl", command="traces import", name=name),
-    )
+    file = f"traces-{name}.jsonl"
+    yield "import", *simple("import_traces", file, command="traces import", name=name)
     for method in REPLAYS:
         settings = {"traces": STORED_TRACES * size.length}
         settings |= {"judge": "oracle"} if method == "prune" else {}
@@ -119,8 +113,8 @@ def tasks(name, size):
     yield "regrade", *simple("regrade", vote)
     yield "compare", *simple("compare", vote, other)
     yield "verify", *simple("verify", vote)
-    yield "export", *simple("export", vote, output=f"{time.time_ns()}.parquet", table="traces")
-    yield "report", *simple("report", vote, other, output=f"{time.time_ns()}.html")
+    yield "export", *simple("export", vote, output=f"{name}.parquet", table="traces")
+    yield "report", *simple("report", vote, other, output=f"{name}.html")
     yield "status", *simple("status", vote)
 
 
@@ -141,9 +135,9 @@ def main():
         save_models()
         for name, size in SIZES.items():
             write_inputs(source, name, size)
-        run("warm", TRACES, method="greedy", models=ONE, dataset="questions-small.jsonl", limit=1)[
-            0
-        ](client)
+        dataset = {"dataset": "questions-small.jsonl", "limit": 1}
+        warm_up, _ = run("warm-up", TRACES, method="greedy", models=ONE, **dataset)
+        warm_up(client)
         print(f"Seconds for {', '.join(SIZES)}: through the API; as a command")
         for sized in zip(*(tasks(name, size) for name, size in SIZES.items()), strict=True):
             (task, *_), calls, commands = zip(*sized, strict=True)

@@ -173,6 +173,9 @@ def small_cbs(problems, tiny_models):
 @pytest.fixture
 def wrong_mask(monkeypatch):
     """Attention that is causal by position but also sees sibling branches."""
+    from cobeam.worker.engine import parity
     from cobeam.worker.engine.attention import segments
 
+    backends = parity.attention_backends
+    monkeypatch.setattr(parity, "attention_backends", lambda model: backends(model)[:1])
     monkeypatch.setattr(segments, "_shared_length", lambda a, b: min(a.end, b.end))

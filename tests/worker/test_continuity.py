@@ -97,20 +97,20 @@ def test_a_run_on_a_relative_folder_goes_on_from_elsewhere(cobeam, problems, mon
 
 
 def test_a_broken_engine_raises_in_a_notebook(problems, tiny_models, monkeypatch):
-    read = TreeRunner._read
+    finish = TreeRunner._finish
 
-    def broken(runner, *arguments):
+    def broken(runner, *arguments, **named):
         if runner.tree.capacity > 512:  # Not during the check at loading.
             raise RuntimeError("CUDA error: an illegal memory access")
-        return read(runner, *arguments)
+        return finish(runner, *arguments, **named)
 
-    monkeypatch.setattr(TreeRunner, "_read", broken)
+    monkeypatch.setattr(TreeRunner, "_finish", broken)
     with Client() as client:
         settings = {"max_tokens": 4}
         run = client.submit(problems, method="greedy", models=tiny_models[0], settings=settings)
         with pytest.raises(EngineError, match="illegal memory access"):
             client.wait(run)
-        monkeypatch.setattr(TreeRunner, "_read", read)
+        monkeypatch.setattr(TreeRunner, "_finish", finish)
         assert client.wait(run)["done"] == 12
 
 

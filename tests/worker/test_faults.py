@@ -145,12 +145,12 @@ def test_a_broken_engine_ends_the_process(small_cbs, database, fault, message):
         import time
         from cobeam.cli import main
         from cobeam.worker.engine.tree_runner import TreeRunner
-        read = TreeRunner._read
-        def broken(runner, *arguments):
+        finish = TreeRunner._finish
+        def broken(runner, *arguments, **named):
             if runner.tree.capacity > 512:  # Not during the check at load.
                 {fault}
-            return read(runner, *arguments)
-        TreeRunner._read = broken
+            return finish(runner, *arguments, **named)
+        TreeRunner._finish = broken
         main()"""
     command = [sys.executable, "-c", script, "run", *small_cbs, "--stall-seconds=1"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120)

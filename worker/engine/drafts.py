@@ -11,7 +11,7 @@ from cobeam.worker.engine.batch import Branch
 from cobeam.worker.engine.requests import Generation, Usage
 from cobeam.worker.engine.tree import Node, TokenTree
 
-# By the length of the match: about how often the same token follows again.
+# By the length of the match, longest first: a guess at how often the same token follows again.
 _CHANCES = {3: 0.6, 2: 0.35, 1: 0.2}
 _LEAST_CHANCE = 0.07  # Of a draft's last token, and all before it, being right.
 
@@ -47,9 +47,8 @@ class Drafter:
         followers, tokens, chance = self._followers_with(request), request.tokens[-3:], 1.0
         known = len(tokens)
         while len(tokens) - known < most:
-            match = next(
-                (tuple(tokens[-n:]) for n in _CHANCES if tuple(tokens[-n:]) in followers), ()
-            )
+            grams = (tuple(tokens[-n:]) for n in _CHANCES)
+            match = next(filter(followers.__contains__, grams), ())
             chance *= _CHANCES.get(len(match), 0)
             if chance < _LEAST_CHANCE:
                 break

@@ -39,10 +39,8 @@ class Engine:
         for device, names in by_device.items():
             loop = DeviceLoop([self.runners[name] for name in names], passes_at_once(device))
             self._loops |= dict.fromkeys(names, loop)
-        self.problems_in_flight = min(
-            min(most_problems(device), int(tokens) // _TOKENS_OF_A_PROBLEM)
-            for device, tokens in room.items()
-        )
+        fitting = (min(most_problems(d), int(n) // _TOKENS_OF_A_PROBLEM) for d, n in room.items())
+        self.problems_in_flight = min(fitting, default=0)
         # Each full collection would stop the device to look through all that torch has imported.
         self._thresholds = gc.get_threshold()
         gc.freeze()

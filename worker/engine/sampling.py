@@ -41,9 +41,8 @@ class Readout:
         alike = defaultdict(list)
         for number, (row, sampling, _) in enumerate(draws):
             part = row // _CPU_ROWS if log_probs.is_cpu else 0
-            alike[sampling.temperature, sampling.top_p, sampling.confidence_top_k, part].append(
-                number
-            )
+            kind = sampling.temperature, sampling.top_p, sampling.confidence_top_k
+            alike[kind, part].append(number)
         self._order = [number for numbers in alike.values() for number in numbers]
         rows, tokens = send(np.array(known, np.int64).reshape(-1, 2), logits.device).T
         found = [_draw(log_probs, [draws[n] for n in some], nucleus) for some in alike.values()]

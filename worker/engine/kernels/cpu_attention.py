@@ -60,9 +60,9 @@ def attend_segments(
     runs = -(-rows * (query.shape[1] // kv_heads) // _TASK_LANES)
     for number in numba.prange(kv_heads * runs):
         kv_head, run = divmod(np.intp(number), runs)
-        own = run * rows // runs, (run + 1) * rows // runs
+        first_row, end_row = run * rows // runs, (run + 1) * rows // runs
         arrays = query, pool, positions, segments, key_slots, sinks, output
-        _run_task(kv_head, own[0], own[1], cap, window, *arrays)
+        _run_task(kv_head, first_row, end_row, cap, window, *arrays)
 
 
 @numba.njit(error_model="numpy")
@@ -89,7 +89,7 @@ def _run_task(
         task.positions[lane] = positions[row]
         task.peaks[lane], task.totals[lane] = max(sinks[head], _NO_PEAK), sinks[head] > _NO_PEAK
 
-    for n in range(len(segments)):
+    for n in range(len(segments)):  # Its columns are a `Segment`'s.
         low, high = max(segments[n, 0], first_row), min(segments[n, 0] + segments[n, 1], end_row)
         if low >= high:
             continue

@@ -33,7 +33,7 @@ def in_panels(weight: Tensor, width: int = _PANEL) -> Tensor:
 def multiply(rows: Tensor, panels: Tensor, outputs: int) -> Tensor:
     """Multiply [..., inputs] by a weight in panels, of float32 or int8."""
     count, depth, width = panels.shape
-    flat = np.ascontiguousarray(rows.numpy()).reshape(-1, depth)
+    flat = np.ascontiguousarray(rows.numpy()).reshape(rows.shape[:-1].numel(), depth)
     product = rows.new_empty(*rows.shape[:-1], count * width)
     launch(_kernel(width), flat, panels.numpy(), product.numpy().reshape(-1))
     return product if count * width == outputs else product[..., :outputs].contiguous()

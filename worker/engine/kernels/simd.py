@@ -129,7 +129,7 @@ def _times_power_of_two(_: Any, vector: Vector, rounded: Vector) -> Any:
 
 @numba.njit(forceinline=True)
 def exp(x: Any) -> Any:
-    """Give e to the power of x, for x up to 88, within two roundings. Below -88 it is 0."""
+    """Give e to the power of x, for x up to 88. Below -88 it is 0."""
     x = max(-88.0, x)
     rounded = x * 1.4426950408889634 + (1.5 * 2**23 + 127)  # The exponent's bias is 127.
     twos = rounded - (1.5 * 2**23 + 127)
