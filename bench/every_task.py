@@ -1,9 +1,10 @@
 """Time every method and command on a small input, on ten times the problems, and on longer ones.
 
-    python -m bench.every_task TRACES.jsonl [--commands NAME ...]
+    python -m bench.every_task TRACES.jsonl [--only TASK ...] [--commands TASK ...]
 
 The models are tiny, so what is timed is cobeam's own work. The API's times leave out start-up.
 TRACES.jsonl is a file that `traces import` takes. Its problems and traces are repeated as needed.
+A task on stored runs needs `import` and the first two replays, through the same interface.
 """
 
 import argparse
@@ -127,7 +128,8 @@ def seconds_of(call):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--commands", nargs="*", metavar="NAME", help="time only these as commands")
+    parser.add_argument("--only", nargs="+", metavar="TASK")
+    parser.add_argument("--commands", nargs="*", metavar="TASK", help="time only these as commands")
     args = parser.parse_args()
     source = list(map(json.loads, args.file.read_text(encoding="utf-8").splitlines()))
     logging.disable()
@@ -141,6 +143,8 @@ def main():
         print(f"Seconds for {', '.join(SIZES)}: through the API; as a command")
         for sized in zip(*(tasks(name, size) for name, size in SIZES.items()), strict=True):
             (task, *_), calls, commands = zip(*sized, strict=True)
+            if args.only and task not in args.only:
+                continue
             found = [seconds_of(partial(call, client)) for call in calls]
             if args.commands is None or task in args.commands:
                 found += [measure(*command).seconds for command in commands]
