@@ -10,13 +10,15 @@ A task on stored runs needs `import` and the first two replays, through the same
 import argparse
 import json
 import logging
-import time
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
+
 from bench.commands import measure, scratch_folder
+from bench.limits import seconds_of
 from cobeam.api import Client
 from tests.support import tiny, tiny_specialists
 
@@ -119,12 +121,6 @@ def tasks(name, size):
     yield "status", *simple("status", vote)
 
 
-def seconds_of(call):
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
@@ -145,7 +141,7 @@ def main():
             (task, *_), calls, commands = zip(*sized, strict=True)
             if args.only and task not in args.only:
                 continue
-            found = [seconds_of(partial(call, client)) for call in calls]
+            found = [seconds_of(partial(call, client), torch.device("cpu")) for call in calls]
             if args.commands is None or task in args.commands:
                 found += [measure(*command).seconds for command in commands]
             print(f"{task:28}", *(f"{seconds:6.1f}" for seconds in found), flush=True)

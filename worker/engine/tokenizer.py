@@ -30,10 +30,10 @@ class Tokenizer:
             for token in tokenizer.added_tokens_decoder.values()
             if len(token.content) > 1 and (token.special or TAG.fullmatch(token.content))
         ]
-        model = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
+        model: Any = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
         self.is_bpe = type(model).__name__ == "BPE"
         with suppress(AttributeError):  # Not every kind has one.
-            tokenizer.backend_tokenizer.model._resize_cache(_CACHED_WORDS)
+            model._resize_cache(_CACHED_WORDS)
 
     def encode(self, text: str, *, chat: bool = False) -> list[int]:
         """Encode a text after opening tokens such as BOS. A chat template writes its own."""
