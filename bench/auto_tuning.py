@@ -26,7 +26,8 @@ from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.task import Task
 from cobeam.storage.database import DEFAULT_URL, Database
 from cobeam.storage.outcomes import trace_marks
-from cobeam.storage.runs import find_run, load_problems, load_run
+from cobeam.storage.problems import load_problems
+from cobeam.storage.runs import find_run, load_run
 from cobeam.storage.traces import load_traces
 
 ORDERS = 10

@@ -25,8 +25,11 @@ VIEWS = {
         LEFT JOIN placements p ON p.run_id = m.run_id AND p.model = m.name""",
     "v_jobs": """
         SELECT r.name AS run, j.problem_id, j.question, j.gold, j.kind, j.state, j.attempt,
-               j.errors, j.lost_leases, j.crashes, j.error, j.worker, j.started_at, j.ended_at
+               j.errors, j.lost_leases, j.crashes, j.error, j.worker, j.started_at, j.ended_at,
+               CAST(j.accepted AS TEXT) AS accepted
         FROM jobs j JOIN runs r ON r.id = j.run_id""",
+    "v_metadata": f"""
+        SELECT r.name AS run, j.problem_id, x.name, x.value FROM metadata x {_OF_JOB}""",
     "v_results": f"""
         SELECT r.name AS run, j.problem_id, r.method, j.question,
                coalesce({_PROMPT},
@@ -34,7 +37,8 @@ VIEWS = {
                x.output, x.answer, j.gold, j.kind, x.verdict, x.truncated,
                x.generated_tokens, x.scored_tokens, x.distinct_tokens,
                x.computed_tokens, x.replayed_calls, x.judge_prompts, x.judge_tokens, x.seconds,
-               x.unpruned_tokens, x.limit_reached, r.length_unit, r.upper_bound
+               x.unpruned_tokens, x.limit_reached, r.length_unit, r.upper_bound, x.cause,
+               x.graded_by, x.grader_reply, x.reused_traces, x.reused_tokens, x.reused_seconds
         FROM results x {_OF_JOB}
         LEFT JOIN run_models m ON m.run_id = r.id AND m.position = 0
         LEFT JOIN prompts k ON k.run_id = r.id AND k.variant = j.kind AND k.model = m.name
@@ -44,7 +48,8 @@ VIEWS = {
         FROM jobs j JOIN runs r ON r.id = j.run_id
         JOIN prompts k ON k.run_id = j.run_id AND k.variant = j.kind {_OWN_VARIANT}""",
     "v_earlier_verdicts": f"""
-        SELECT r.name AS run, j.problem_id, x.grading, x.answer, x.verdict, x.replaced_at
+        SELECT r.name AS run, j.problem_id, x.grading, x.answer, x.verdict, x.replaced_at,
+               x.graded_by, x.grader_reply
         FROM earlier_verdicts x {_OF_JOB}""",
     "v_candidates": f"""
         SELECT r.name AS run, j.problem_id, x.round, x.id AS candidate_id, p.id AS parent_id,
@@ -67,7 +72,7 @@ VIEWS = {
                coalesce(x.paused_text, substr(x.text, 1, x.paused_characters)) AS paused_text,
                x.signature, x.candidate_clusters, x.fell_back, x.cluster,
                x.at_cap, x.probe_text, x.probe_answer, x.score, x.correct, x.upstream_correct,
-               r.upper_bound
+               r.upper_bound, x.seconds, x.reused
         FROM traces x {_OF_JOB}""",
     "v_judgements": f"""
         SELECT r.name AS run, j.problem_id, x.trace_index, x.other_index, x.probability, x.same,

@@ -1,9 +1,9 @@
 """What a problem cost, in the same units for every method."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import compress, count, pairwise
-from operator import ne
+from operator import add, ne
 from typing import Any, Self
 
 
@@ -18,9 +18,13 @@ class Cost:
     judge_tokens: int = 0
     replayed_calls: int = 0  # Answered from the journal, wholly or in part.
     seconds: float = 0.0  # The problem's share, by tokens, of the forward passes that it was in.
+    # Taken from stored traces. They count in `generated_tokens` and `seconds` as well.
+    reused_traces: int = 0
+    reused_tokens: int = 0
+    reused_seconds: float = 0.0
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
 
 def count_nodes(sequences: Iterable[Any]) -> int:

@@ -25,10 +25,25 @@ class Sampling:
     # Says whether a text that has a stop string has really ended. The stops only prompt it to look.
     has_ended: Callable[[str], bool] | None = field(default=None, repr=False)
     brief: bool = field(default=False, repr=False)  # It is asked for a few words, not a solution.
+    # The index of the trace that it is, if it is one. Only such a sample is stored and reused.
+    trace: int | None = field(default=None, repr=False)
 
     @property
     def so_far(self) -> "Completion":
         return self.resume or Completion("", 0, "halt")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a trace was drawn with and how it came out, so that it need not be drawn again."""
+
+    key: str | None  # Of its weights, prompt, sampling and seed; None if the weights are unknown.
+    seconds: float
+    reused: bool
+    text: str  # Before it was cut to the solution.
+    ending: Ending
+    confidence_top_k: int
+    prompt_tokens: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,7 @@ class Completion:
     token_ids: Sequence[int] = ()
     confidences: Sequence[float] = ()
     prompt_tokens: int = 0  # Only an endpoint reports them, as nobody else can count its tokens.
+    origin: Origin | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

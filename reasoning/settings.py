@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from cobeam.reasoning.formats import Format, ModelSettings
+from cobeam.reasoning.grading import GradingSettings
 
-Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator"]
+Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator", "grader"]
 
 CONFIDENCE_TOP_K = 20  # The most probable tokens that a token's confidence is usually taken from.
 NO_WRITER = "needs a model to ask, and imported traces have none: add --model ID"
 
 
-class Settings(Format):
+class Settings(GradingSettings, Format):
     # The settings that name a further prompt file, each with the placeholders that it must have.
     templates: ClassVar[Mapping[str, Sequence[str]]] = {}
 
@@ -26,6 +27,9 @@ class Settings(Format):
     )
     run_tokens: int | None = Field(
         None, ge=1, lt=2**62, description="Tokens generated in all, after which the run pauses"
+    )
+    reuse: bool = Field(
+        True, description="Use stored traces where they are exactly those asked for"
     )
     per_model: dict[str, dict[str, Any]] = Field(
         {}, description=f"Set as N.KEY for the Nth model: {', '.join(ModelSettings.model_fields)}"
@@ -48,6 +52,16 @@ class Settings(Format):
         """Say whether a setting is the usual one, and not a plug-in's own of the same name."""
         usual = cls.model_fields[key].description == Settings.model_fields[key].description
         return usual or key in ("prompt", "chat")
+
+    @property
+    def grading(self) -> GradingSettings:
+        keys = filter(self.inherits, GradingSettings.model_fields)
+        return GradingSettings(**{key: getattr(self, key) for key in keys})
+
+    @property
+    def reuses_traces(self) -> bool:
+        """Whether stored traces may stand in for new ones. They would beat a limit of time."""
+        return (self.reuse or not self.inherits("reuse")) and self.problem_seconds is None
 
     @property
     def shares_text(self) -> bool:
@@ -98,6 +112,14 @@ class Settings(Format):
         """Give a ceiling on what one problem generates, if there is one."""
         return None
 
+    def token_ceiling(self, models: int) -> int | None:
+        """Give the lower of that ceiling and `problem_tokens`."""
+        return min(filter(None, (self.most_tokens(models), self.problem_tokens)), default=None)
+
+    @property
+    def most_solution_tokens(self) -> int:
+        return self.max_tokens
+
 
 class SamplingSettings(Settings):
     temperature: float = Field(0.6, ge=0, description="Sampling temperature; 0 is greedy")
@@ -116,7 +138,7 @@ class StepSettings(SamplingSettings):
         return True
 
     @property
-    def most_path_tokens(self) -> int:
+    def most_solution_tokens(self) -> int:
         return self.max_steps * min(self.max_step_tokens, self.max_tokens)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.models import Likelihood
+from cobeam.reasoning.models import Likelihood, Origin
 
 Repetition = Literal["question", "loop"]
 
@@ -78,6 +78,7 @@ class Trace:
     stopped: bool = False  # Halted by the method, rather than ended or cut off by a limit.
     confidences: Sequence[float] = ()
     token_ids: Sequence[int] = ()  # As they were sampled, with any that `text` has been cut before.
+    origin: Origin | None = field(default=None, compare=False)
 
     @classmethod
     def of_row(cls, row: Any) -> Self:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.datasets.layout import Layout
 
@@ -29,6 +31,7 @@ class RunSpec:
     device: str | None = None
     dtype: str | None = None
     priority: int = 0
+    rows: Sequence[object] | None = None  # Questions or records, in place of a file's.
 
     def __post_init__(self) -> None:
         if self.device is not None:
@@ -39,6 +42,12 @@ class RunSpec:
             raise InputError("limit must be at least 1, and offset at least 0")
         if not (0 <= self.seed < 2**63 and abs(self.priority) <= 1000):
             raise InputError("seed must be from 0 to 2**63 - 1, and priority from -1000 to 1000")
+
+
+def one_question(question: str, answer: object, kind: Kind | None) -> dict[str, Any]:
+    """Give the fields of a spec that stand for a dataset of one problem."""
+    row = {"question": question, "answer": answer}
+    return {"dataset": "ask", "rows": [row], "layout": Layout(kind=kind)}
 
 
 def check_device(device: str) -> str:

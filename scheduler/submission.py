@@ -1,22 +1,35 @@
 """Stores a planned run, once."""
 
 import hashlib
+import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import get_args
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
+from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import find_method, method_or_stand_in
 from cobeam.scheduler.planning import Plan
 from cobeam.storage import jobs, runs
 from cobeam.storage.database import Database
+from cobeam.storage.problems import Problem, load_problems, replace_metadata
 from cobeam.storage.progress import run_progress
-from cobeam.storage.prompts import MESSAGE, copy_problem_prompts, store_prompts
+from cobeam.storage.prompts import (
+    MESSAGE,
+    SHARED_VARIANTS,
+    load_prompts,
+    store_prompts,
+    variants_of,
+)
 from cobeam.storage.spending import set_limit
 
-_OPTIONAL = ("system", "thinking", "template_args", "per_model")
+log = logging.getLogger(__name__)
+
+_OPTIONAL = ("system", "thinking", "template_args", "per_model", "tolerance", "grader")
 _MARKS = ("thinking_opening", "thinking_closing")  # Schema 0004 kept them among the templates.
 _MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _DATE = re.compile(
@@ -27,20 +40,25 @@ _DATE = re.compile(
 
 
 def store_run(database: Database, plan: Plan) -> int:
-    """Store a run and give its id, or that of the same run if it was submitted before."""
-    try:
+    """Store a run and give its id. One that was submitted before gains any new problems."""
+
+    def store() -> int:
         with database.write() as connection:
-            earlier = find_same_run(connection, plan)
-            run_id = earlier or _create(connection, plan)
+            runs.lock_run(connection, plan.run.name)
+            if run_id := find_same_run(connection, plan):
+                _extend(connection, run_id, plan)
+            else:
+                run_id = runs.create_run(connection, plan.run, plan.problems)
+                _store_new_prompts(connection, run_id, plan)
             if plan.run.typed_settings.inherits("run_tokens"):
                 set_limit(connection, run_id, plan.run.settings.get("run_tokens"))
             jobs.resume(connection, run_id)
             return run_id
-    except IntegrityError:
-        with database.read() as connection:  # Someone else took the name at the same moment.
-            if earlier := find_same_run(connection, plan):
-                return earlier
-        raise
+
+    try:
+        return store()
+    except IntegrityError:  # Someone else took the name at the same moment.
+        return store()
 
 
 def resume_run(connection: Connection, run_id: int, given: Mapping[str, object]) -> int:
@@ -56,18 +74,24 @@ def resume_run(connection: Connection, run_id: int, given: Mapping[str, object])
 
 
 def find_same_run(connection: Connection, plan: Plan) -> int | None:
-    """Find the stored run of that name, which must agree in all that decides its results."""
+    """Find the stored run of that name, which may differ only in having fewer problems."""
     run = plan.run
     run_id = runs.run_ids(connection).get(run.name)
     if run_id is None:
         return None
-    stored, asked = _identity(runs.load_run(connection, run_id)), _identity(run)
+    earlier = runs.load_run(connection, run_id)
+    stored, asked = _identity(earlier), _identity(_narrowed(run, earlier))
     # A setting that came with a later release counts only if the user has changed it.
     fields = find_method(run.method).settings.model_fields
     for key in ({*run.settings, *run.templates} & asked.keys()) - stored.keys():
         if key not in plan.given or run.settings[key] == fields[key].default:
             del asked[key]
-    if differences := [key for key in asked | stored if asked.get(key) != stored.get(key)]:
+    differences = [key for key in asked | stored if asked.get(key) != stored.get(key)]
+    if "problems" in differences:
+        obstacle = _obstacle_to_extending(load_problems(connection, run_id), plan)
+        differences = [key for key in differences if key != "problems"]
+        differences += [f"problems ({obstacle})"] if obstacle else []
+    if differences:
         raise InputError(
             f"run {run.name!r} exists and differs in {', '.join(differences)}; use another --name"
         )
@@ -79,12 +103,47 @@ def fingerprint(run: runs.RunRecord) -> str:
     return hashlib.sha256(repr(_identity(run)).encode()).hexdigest()[:10]
 
 
-def _create(connection: Connection, plan: Plan) -> int:
-    run_id = runs.create_run(connection, plan.run, plan.problems)
-    store_prompts(connection, run_id, plan.problem_prompts)
+def _obstacle_to_extending(stored: Sequence[Problem], plan: Plan) -> str | None:
+    asked = {problem.problem_id: problem for problem in plan.problems}
+    for old in stored:
+        if not (new := asked.get(old.problem_id)):
+            return f"it has {len(stored):,}, and these leave out its problem {old.problem_id}"
+        if new.kind != old.kind:
+            return f"problem {old.problem_id} was of kind {old.kind}, which --kind would keep"
+        if new.content != old.content:
+            return f"problem {old.problem_id} has changed"
+    return None
+
+
+def _narrowed(run: runs.RunRecord, stored: runs.RunRecord) -> runs.RunRecord:
+    """Keep to the stored run's kinds of answer, as new problems may bring others."""
+    if run.problems_hash == stored.problems_hash or not (stored.prompts and run.writer):
+        return run
+    prompts = {kind: own for kind, own in run.prompts.items() if kind in stored.prompts}
+    main = (kind for kind in get_args(Kind) if kind in prompts)
+    kind = next((kind for kind in main if stored.prompt(kind).template == stored.template), None)
+    return replace(
+        run, prompts=prompts, template=run.prompt(kind).template if kind else run.template
+    )
+
+
+def _extend(connection: Connection, run_id: int, plan: Plan) -> None:
+    known = {problem.problem_id for problem in load_problems(connection, run_id)}
+    if more := [problem for problem in plan.problems if problem.problem_id not in known]:
+        runs.extend_run(connection, run_id, plan.run, more)
+        _store_new_prompts(connection, run_id, plan)
+        log.info(
+            "Run %s grows from %d to %d problems", plan.run.name, len(known), len(plan.problems)
+        )
+    replace_metadata(connection, run_id, plan.problems)
+
+
+def _store_new_prompts(connection: Connection, run_id: int, plan: Plan) -> None:
+    prompts, stored = {**plan.run.prompts, **plan.problem_prompts}, variants_of(connection, run_id)
     if (source_id := plan.run.source_id) and not plan.problem_prompts:
-        copy_problem_prompts(connection, source_id, run_id)
-    return run_id
+        of_source = load_prompts(connection, source_id)
+        prompts |= {v: own for v, own in of_source.items() if v not in SHARED_VARIANTS}
+    store_prompts(connection, run_id, {v: own for v, own in prompts.items() if v not in stored})
 
 
 def _identity(run: runs.RunRecord) -> dict[str, object]:
@@ -95,6 +154,8 @@ def _identity(run: runs.RunRecord) -> dict[str, object]:
     settings = run.typed_settings
     unset = {key for key in _OPTIONAL if run.settings.get(key) in (None, "", {})}
     unset |= {"run_tokens"} if settings.inherits("run_tokens") else set()
+    unset |= {"reuse"} if settings.inherits("reuse") and settings.reuse else set()
+    unset |= set() if settings.grading.grader else {"grader_prompt"}
     prompts = {
         f"the prompt of {model} for {variant}": undated(prompt.template, chat=prompt.chat)
         for variant, own in sorted(run.prompts.items())

@@ -16,6 +16,7 @@ from cobeam.scheduler.datasets.problems import read_problems
 from cobeam.scheduler.planning import check_name, hash_problems
 from cobeam.storage import jobs, runs, traces
 from cobeam.storage.database import Database
+from cobeam.storage.problems import Problem
 from cobeam.storage.runs import package_versions
 
 IMPORT = "import"
@@ -52,7 +53,7 @@ def import_traces(database: Database, path: Path, name: str, layout: Layout) -> 
         jobs.mark_imported(connection, run_id)
 
 
-def _traces(record: Record, problem: runs.Problem) -> Iterator[tuple[Trace, bool | None]]:
+def _traces(record: Record, problem: Problem) -> Iterator[tuple[Trace, bool | None]]:
     entries = record.fields.get("traces")
     if not (isinstance(entries, list) and 0 < len(entries) <= _MOST_TRACES):
         raise record.fault(f"'traces' must be a list of 1 to {_MOST_TRACES} traces")

@@ -29,8 +29,8 @@ class Database:
     That is a migrated copy of a read-only file or, unless `create` is set, an empty database.
     """
 
-    def __init__(self, url: str, *, migrate: bool = True, create: bool = True) -> None:
-        self.url, self._opened = _parse(url), ExitStack()
+    def __init__(self, url: str | URL, *, migrate: bool = True, create: bool = True) -> None:
+        self.url, self._opened = _parse(url) if isinstance(url, str) else url, ExitStack()
         is_file = self.url.get_backend_name() == "sqlite" and "uri" not in self.url.query
         path = Path(os.path.realpath(str(self.url.database))) if is_file else None
         self.is_absent = bool(path and not os.access(path, os.F_OK))
@@ -60,6 +60,14 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Open a transaction that is always rolled back, and never waits for a writer."""
         with self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Read as of one moment, as a transaction on SQLite always does."""
+        with self.read() as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager

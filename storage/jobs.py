@@ -13,9 +13,9 @@ lost its lease can change nothing.
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Update, case, exists, select, update
+from sqlalchemy import Connection, Update, case, exists, func, select, update
 
-from cobeam.storage.runs import PROBLEM_COLUMNS, Problem
+from cobeam.storage.problems import PROBLEM_COLUMNS, Problem
 from cobeam.storage.spending import why_paused
 from cobeam.storage.tables import Job, Now, Run, State
 
@@ -40,6 +40,10 @@ def waiting_ids(connection: Connection, run_id: int, limit: int) -> list[int]:
     return list(connection.scalars(query.order_by(Job.id).limit(limit)))
 
 
+def last_id(connection: Connection, run_id: int) -> int:
+    return connection.scalar(select(func.max(Job.id)).where(Job.run_id == run_id)) or 0
+
+
 def claim(
     connection: Connection,
     job_id: int,
@@ -60,6 +64,7 @@ def claim(
             attempt=Job.attempt + 1,
             worker=worker,
             alone=False,
+            activity=None,
             started_at=Now(),
             lease_until=Now() + lease_seconds,
         )
@@ -68,8 +73,7 @@ def claim(
     if row is None:
         return None
     suspect = row.lost_leases >= LOST_LEASES_OF_A_SUSPECT
-    problem = Problem(*row[-len(PROBLEM_COLUMNS) :])
-    return Claim(job_id, row.attempt, row.run_id, suspect, problem)
+    return Claim(job_id, row.attempt, row.run_id, suspect, Problem.of_row(row))
 
 
 def start_alone(connection: Connection, held: Claim) -> None:
@@ -96,7 +100,7 @@ def renew(connection: Connection, claims: Collection[Claim], lease_seconds: floa
 
 def complete(connection: Connection, held: Claim) -> bool:
     """Mark the job done. Only if this is true may the same transaction write its result."""
-    done = _if_held(held).values(state=State.DONE, ended_at=Now(), error=None)
+    done = _if_held(held).values(state=State.DONE, ended_at=Now(), error=None, activity=None)
     return bool(connection.execute(done).rowcount)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, func, select
 
+from cobeam.storage.eta import seconds_left
 from cobeam.storage.spending import why_paused
 from cobeam.storage.tables import Job, Now, Result, State
 
@@ -53,7 +54,7 @@ def run_progress(connection: Connection, run_id: int) -> Progress:
     query = select(Job.state, func.count()).where(in_any_state, Job.run_id == run_id)
     counts = Counter({row[0]: row[1] for row in connection.execute(query.group_by(Job.state))})
     done, running, waiting = counts[State.DONE], counts[State.RUNNING], counts[State.WAITING]
-    pace = _pace(connection, run_id, running, waiting) if running and done else ()
+    pace = _pace(connection, run_id, waiting) if running and done else ()
     progress = Progress(
         done, counts[State.FAILED], running, waiting, counts[State.CANCELLED], *pace
     )
@@ -62,26 +63,18 @@ def run_progress(connection: Connection, run_id: int) -> Progress:
     )
 
 
-def _pace(connection: Connection, run_id: int, running: int, waiting: int) -> tuple[int, int]:
+def _pace(connection: Connection, run_id: int, waiting: int) -> tuple[int, int] | tuple[()]:
     """Estimate the ETA and tokens a second from recent problems, lest a pause distort it."""
-    recent = (
+    recent = connection.execute(
         select((Job.ended_at - Job.started_at).label("seconds"), Result.computed_tokens)
         .join_from(Job, Result)
         .where(Job.state == State.DONE, Job.run_id == run_id)
         .order_by(Job.id.desc())
         .limit(_RECENT_JOBS)
-        .subquery()
-    )
-    count, seconds, tokens = connection.execute(
-        select(func.count(), *map(func.sum, recent.c))
-    ).one()
-    running_for = select(Now() - Job.started_at).where(
-        Job.state == State.RUNNING, Job.run_id == run_id
-    )
-    ages = list(connection.scalars(running_for))
-    # Short problems end first, so those that have outlasted them count too, at their age so far.
-    overdue = [age for age in ages if age > seconds / count]
-    usual = (seconds + sum(overdue)) / (count + len(overdue))
-    unfinished = sum(max(usual - age, 0.25 * usual) for age in ages)
-    rate = running * float(tokens) / max(seconds, 1e-3)
-    return round((unfinished + waiting * usual) / running), round(rate)
+    ).all()
+    running = select(Now() - Job.started_at).where(Job.state == State.RUNNING, Job.run_id == run_id)
+    ages, ended = list(connection.scalars(running)), [row.seconds for row in recent]
+    if not (ages and ended):
+        return ()
+    rate = len(ages) * sum(row.computed_tokens for row in recent) / max(sum(ended), 1e-3)
+    return round(seconds_left(ended, ages, waiting)), round(rate)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
-from sqlalchemy import Connection, insert, literal, select
+from sqlalchemy import Connection, insert, select
 
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.chat_marks import ThinkingMarks
@@ -27,18 +27,19 @@ def store_prompts(connection: Connection, run_id: int, prompts: Prompts) -> None
         connection.execute(insert(ModelPrompt), rows)
 
 
-def copy_problem_prompts(connection: Connection, source_id: int, run_id: int) -> None:
-    """Give a replay the prompts of its source's problems that came as chats."""
-    names = [column.name for column in ModelPrompt.__table__.columns]
-    own = ModelPrompt.run_id == source_id, ModelPrompt.variant.not_in(SHARED_VARIANTS)
-    rows = select(literal(run_id), *(getattr(ModelPrompt, name) for name in names[1:])).where(*own)
-    connection.execute(insert(ModelPrompt).from_select(names, rows))
+def variants_of(connection: Connection, run_id: int) -> set[str]:
+    return set(connection.scalars(select(ModelPrompt.variant).where(ModelPrompt.run_id == run_id)))
 
 
-def load_prompts(connection: Connection, run_id: int, variants: Collection[str]) -> Prompts:
+def load_prompts(
+    connection: Connection, run_id: int, variants: Collection[str] | None = None
+) -> Prompts:
+    """Load the run's prompts of these variants, or else all of them."""
     found: dict[str, dict[str, Prompt]] = defaultdict(dict)
-    wanted = ModelPrompt.run_id == run_id, ModelPrompt.variant.in_(variants)
-    for row in connection.execute(select(ModelPrompt).where(*wanted)):
+    query = select(ModelPrompt).where(ModelPrompt.run_id == run_id)
+    for row in connection.execute(
+        query.where(ModelPrompt.variant.in_(variants)) if variants else query
+    ):
         marks, turns = row.details.get("marks"), row.details.get("turns", ())
         found[row.variant][row.model] = Prompt(
             row.opening + PLACEHOLDER + row.closing,

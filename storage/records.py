@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 from sqlalchemy import Connection, select, text
 
 from cobeam.reasoning.audit import Row, StoredTrail
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.voting import count_votes
-from cobeam.storage.runs import PROBLEM_COLUMNS, Problem, RunRecord, find_run, load_run
-from cobeam.storage.tables import Job, Result
+from cobeam.storage import tables
+from cobeam.storage.live import Activity, LiveEvent, load_live_events, read_activity
+from cobeam.storage.problems import Problem
+from cobeam.storage.results import as_in_views
+from cobeam.storage.runs import RunRecord, find_run, load_run
+from cobeam.storage.tables import Job, Result, State
 
 _OF_PROBLEM = "WHERE run = :run AND problem_id = :problem"
 
@@ -20,8 +26,13 @@ class ProblemRecord(StoredTrail):
     job: Row
 
     @property
+    def activity(self) -> Activity | None:
+        """How far it has come, if it is being worked on."""
+        return read_activity(self.job.activity) if self.job.state == State.RUNNING else None
+
+    @property
     def problem(self) -> Problem:
-        return Problem(*(getattr(self.job, column.key) for column in PROBLEM_COLUMNS))
+        return Problem.of_row(self.job)
 
     @property
     def tally(self) -> dict[str, float]:
@@ -35,7 +46,7 @@ class ProblemRecord(StoredTrail):
         )
 
     @property
-    def rows(self) -> list[dict[str, object]]:
+    def rows(self) -> list[dict[str, Any]]:
         """Its steps with their perplexities, and then its traces, exchanges and other events."""
         steps = {row.candidate_id: row._asdict() for row in self.candidates}
         for model in self.scorers:
@@ -43,7 +54,9 @@ class ProblemRecord(StoredTrail):
                 found = self.perplexities.get((number, model))
                 step[f"perplexity:{model}"] = found and found.perplexity
         others = (*self.traces, *self.exchanges, *self.events)
-        return [*steps.values(), *(row._asdict() for row in others)]
+        lengths = enumerate(self.activity.trace_tokens) if self.activity else ()
+        growing = ({"trace_index": index, "tokens": tokens} for index, tokens in lengths)
+        return [*steps.values(), *(row._asdict() for row in others), *growing]
 
     @property
     def scorers(self) -> list[str]:
@@ -73,6 +86,8 @@ def load_records(connection: Connection, run_id: int) -> Iterator[ProblemRecord]
 def _record(connection: Connection, run: RunRecord, job: Row) -> ProblemRecord:
     # First, since a trail commits with its result: a problem that ends just now is read as open.
     result = connection.execute(select(Result).where(Result.job_id == job.id)).one_or_none()
+    if result is None and job.state == State.RUNNING:
+        return _live_record(run, job, load_live_events(connection, job.id, job.attempt))
 
     def rows(view: str, order: str, columns: str = "*") -> Sequence[Row]:
         query = text(f"SELECT {columns} FROM {view} {_OF_PROBLEM} ORDER BY {order}")
@@ -91,4 +106,30 @@ def _record(connection: Connection, run: RunRecord, job: Row) -> ProblemRecord:
         judgements=rows("v_judgements", "trace_index, other_index"),
         exchanges=rows("v_exchanges", "number"),
         events=rows("v_events", "number"),
+    )
+
+
+class _LiveRow(SimpleNamespace):
+    def _asdict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def _live_record(run: RunRecord, job: Row, events: Sequence[LiveEvent]) -> ProblemRecord:
+    """Give the trail so far as the views will have it."""
+    found = as_in_views(events)
+
+    def rows(table: type[tables.Base]) -> list[Row]:
+        return [_LiveRow(run=run.name, problem_id=job.problem_id, **row) for row in found[table]]
+
+    return ProblemRecord(
+        run=run,
+        job=job,
+        result=None,
+        candidates=sorted(rows(tables.Candidate), key=lambda s: (s.round, -s.path_score)),
+        perplexities={(row.candidate_number, row.model): row for row in rows(tables.Perplexity)},
+        quotas=rows(tables.Quota),
+        traces=(),
+        judgements=(),
+        exchanges=rows(tables.Exchange),
+        events=(),
     )

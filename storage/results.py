@@ -11,9 +11,11 @@ from sqlalchemy import Connection, func, insert, literal, select, update
 
 from cobeam.reasoning import trail
 from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.grading import Cause
 from cobeam.reasoning.task import Outcome, Verdict
 from cobeam.storage import jobs, tables
 from cobeam.storage.journal import drop_entries
+from cobeam.storage.live import drop_live_events
 from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, Trace, columns_of
 from cobeam.storage.traces import trace_rows
 
@@ -22,9 +24,17 @@ _TABLED_EVENTS = frozenset(get_args(trail.TabledEvent))
 
 
 @dataclass(frozen=True)
+class Grade:
+    verdict: Verdict
+    cause: Cause | None = None
+    graded_by: str | None = None  # The model whose verdict it is.
+    grader_reply: str | None = None  # Kept even if it has no verdict in it.
+
+
+@dataclass(frozen=True)
 class Solution:
     outcome: Outcome
-    verdict: Verdict
+    grade: Grade
     cost: Cost
     events: Sequence[trail.Event]
     limit_reached: str | None = None
@@ -34,16 +44,29 @@ def store_solution(connection: Connection, held: jobs.Claim, solution: Solution)
     """Write a result and its trail; False, with nothing written, if the claim is lost."""
     if not jobs.complete(connection, held):
         return False
-    result = {**asdict(solution.outcome), **asdict(solution.cost), "verdict": solution.verdict}
+    result = {**asdict(solution.outcome), **asdict(solution.cost), **asdict(solution.grade)}
     result["limit_reached"] = solution.limit_reached
     drop_entries(connection, held.job_id)
-    rows: dict[type[tables.Base], list[dict[str, object]]] = defaultdict(list)
-    rows[tables.Result].append({"job_id": held.job_id, **result})
-    for table, row in _trail_rows(solution.events):
-        rows[table].append({"job_id": held.job_id, **row})
-    for table, batch in rows.items():
-        connection.execute(insert(table), batch)
+    drop_live_events(connection, held.job_id)
+    for table, rows in ({tables.Result: [result]} | _rows_by_table(solution.events)).items():
+        connection.execute(insert(table), [{"job_id": held.job_id, **row} for row in rows])
     return True
+
+
+def as_in_views(events: Sequence[trail.Event]) -> dict[type[tables.Base], list[dict[str, Any]]]:
+    """Give a trail that is not stored the views' columns. A step's id is its number."""
+    rows = _rows_by_table(events)
+    for step in rows[tables.Candidate]:
+        step.update(candidate_id=step.pop("number"), parent_id=step.pop("parent_number"))
+        step["kept"] = step["kept_until"] is not None
+    return rows
+
+
+def _rows_by_table(events: Sequence[trail.Event]) -> dict[type[tables.Base], list[dict[str, Any]]]:
+    rows = defaultdict(list)
+    for table, row in _trail_rows(events):
+        rows[table].append(row)
+    return rows
 
 
 def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
@@ -106,11 +129,11 @@ def regraded_jobs(connection: Connection, run_id: int) -> set[int]:
 def replace_verdicts(connection: Connection, run_id: int, changes: Sequence[Changes]) -> None:
     latest = select(func.max(EarlierVerdict.grading)).join(Job).where(Job.run_id == run_id)
     grading = (connection.scalar(latest) or 0) + 1
-    current = select(Result.job_id, literal(grading), Result.answer, Result.verdict)
+    kept = (Result.job_id, Result.answer, Result.verdict, Result.graded_by, Result.grader_reply)
     connection.execute(
         insert(EarlierVerdict).from_select(
-            ["job_id", "grading", "answer", "verdict", "replaced_at"],
-            current.add_columns(Now()).join(Job).where(Job.run_id == run_id),
+            [*(column.key for column in kept), "grading", "replaced_at"],
+            select(*kept, literal(grading), Now()).join(Job).where(Job.run_id == run_id),
         )
     )
     for each in changes:

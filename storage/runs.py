@@ -7,56 +7,23 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from importlib.metadata import version
-from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Update, delete, exists, insert, select, update
 
 from cobeam.reasoning.answers import Kind
-from cobeam.reasoning.answers.choices import list_choices
 from cobeam.reasoning.errors import InputError, unknown
+from cobeam.reasoning.grading import GradingSettings
 from cobeam.reasoning.methods import Method, method_or_stand_in
-from cobeam.reasoning.prompts import Prompt, Turn, spell_out
+from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.settings import Role, Settings
+from cobeam.storage.problems import Problem, add_problems
 from cobeam.storage.prompts import SHARED_VARIANTS, Prompts, load_prompts, store_prompts
 from cobeam.storage.tables import Job, Placement, Run, RunModel, State
 
-PROBLEM_COLUMNS = (Job.problem_id, Job.question, Job.gold, Job.kind, Job.choices, Job.turns)
-
 JUDGE_FORMAT = "judge_format"  # Among a run's templates: "chat", if the judge's is in that format.
 
-_ROWS_PER_INSERT = 2000
-
 Part = Literal["generator", "tokenizer"] | Role
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    problem_id: str
-    question: str  # As the models see it: with its context and its options.
-    gold: str | None
-    kind: Kind
-    choices: Sequence[str] = ()
-    # If it came as a chat, the turns before the last. `question` begins with them, spelt out.
-    turns: Sequence[Turn] | None = None
-
-    @property
-    def variant(self) -> str | None:
-        """The key of its prompts, which problems with the same earlier turns share."""
-        if not self.turns:
-            return None
-        return f"{self.kind}:{hashlib.sha256(json.dumps(self.turns).encode()).hexdigest()[:24]}"
-
-    @property
-    def texts(self) -> list[str]:
-        """What it says: its question, or each of its turns."""
-        earlier = self.turns or ()
-        return [*(text for _, text in earlier), self.question.removeprefix(spell_out(earlier))]
-
-    @property
-    def stem(self) -> str:
-        """The question without its options."""
-        return self.question.removesuffix(list_choices(self.choices))
 
 
 @dataclass(frozen=True)
@@ -129,6 +96,10 @@ class RunRecord:
     def typed_settings(self) -> Settings:
         return self.declared.stored_settings(self.settings)
 
+    @cached_property
+    def grading(self) -> GradingSettings:
+        return self.typed_settings.grading
+
     @property
     def generators(self) -> list[str]:
         return [member.name for member in self.members if member.role == "generator"]
@@ -163,19 +134,41 @@ def create_run(connection: Connection, run: RunRecord, problems: Sequence[Proble
         "size": len(problems),
     }
     run_id = connection.execute(insert(Run).values(row).returning(Run.id)).scalar_one()
-    for position, member in enumerate(run.members):
+    _add_members(connection, run_id, run.members)
+    store_prompts(connection, run_id, run.prompts)
+    add_problems(connection, run_id, problems)
+    return run_id
+
+
+def extend_run(
+    connection: Connection, run_id: int, run: RunRecord, more: Sequence[Problem]
+) -> None:
+    """Add problems to a stored run, which `run` describes as it will then be."""
+    add_problems(connection, run_id, more)
+    hashes = {"dataset_hash": run.dataset_hash, "problems_hash": run.problems_hash}
+    connection.execute(
+        update(Run).where(Run.id == run_id).values(size=Run.size + len(more), **hashes)
+    )
+
+
+def lock_run(connection: Connection, name: str) -> None:
+    """Keep others from changing the run of that name until the transaction ends."""
+    connection.execute(select(Run.id).where(Run.name == name).with_for_update(key_share=True))
+
+
+def change_grading(connection: Connection, run_id: int, run: RunRecord) -> None:
+    """Give a stored run the settings, templates and models of `run`."""
+    values = {"settings": run.settings, "templates": run.templates, "queue": run.ensemble.queue}
+    connection.execute(update(Run).where(Run.id == run_id).values(values))
+    connection.execute(delete(RunModel).where(RunModel.run_id == run_id))
+    _add_members(connection, run_id, run.members)
+
+
+def _add_members(connection: Connection, run_id: int, members: Sequence[Member]) -> None:
+    for position, member in enumerate(members):
         connection.execute(
             insert(RunModel).values(run_id=run_id, position=position, **asdict(member))
         )
-    store_prompts(connection, run_id, run.prompts)
-    rows = (
-        {c.key: getattr(problem, c.key) for c in PROBLEM_COLUMNS}
-        | {"run_id": run_id, "variant": problem.variant}
-        for problem in problems
-    )
-    while batch := list(islice(rows, _ROWS_PER_INSERT)):
-        connection.execute(insert(Job), batch)
-    return run_id
 
 
 def load_run(connection: Connection, run_id: int) -> RunRecord:
@@ -193,13 +186,6 @@ def load_run(connection: Connection, run_id: int) -> RunRecord:
 def load_source(connection: Connection, run: RunRecord) -> RunRecord:
     """Load the run that wrote this one's traces, which is itself unless it is a replay."""
     return load_run(connection, run.source_id) if run.source_id else run
-
-
-def load_problems(connection: Connection, run_id: int) -> list[Problem]:
-    """Load the problems that the run has done."""
-    query = select(*PROBLEM_COLUMNS).order_by(Job.id)
-    done = query.where(Job.state == State.DONE, Job.run_id == run_id)
-    return [Problem(*row) for row in connection.execute(done)]
 
 
 def run_ids(connection: Connection) -> dict[str, int]:

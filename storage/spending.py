@@ -10,7 +10,11 @@ def set_limit(connection: Connection, run_id: int, limit: int | None) -> None:
     run = connection.execute(select(Run).where(Run.id == run_id)).one()
     if limit == run.token_limit:
         return
-    cost = select(func.sum(Result.generated_tokens)).join(Job).where(Job.run_id == run_id)
+    cost = (
+        select(func.sum(Result.generated_tokens - Result.reused_tokens))
+        .join(Job)
+        .where(Job.run_id == run_id)
+    )
     spent = Run.spent_tokens if run.token_limit else int(connection.scalar(cost) or 0)
     values = {"token_limit": limit, "settings": {**run.settings, "run_tokens": limit}}
     connection.execute(update(Run).where(Run.id == run_id).values(spent_tokens=spent, **values))

@@ -10,13 +10,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.grading import CAUSES
 from cobeam.reasoning.trail import EndpointRemark
 from cobeam.storage.progress import run_progress
 from cobeam.storage.pruning_summary import cluster_figures, savings
 from cobeam.storage.runs import RunRecord, load_run
+from cobeam.storage.slices import column_values, in_natural_order
 from cobeam.storage.tables import Event, Job, Placement, Quota, Result, Run, State
 
 _REMARKS_SHOWN = 5
+_CAUSES = [func.count().filter(Result.cause == cause).label(f"wrong_{cause}") for cause in CAUSES]
 
 
 def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
@@ -30,10 +33,14 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         _count(Result.verdict == "timeout").label("timeouts"),
         _count(Result.limit_reached.is_not(None)).label("limited"),
         _count(Result.verdict == "unparsed").label("unparsed"),
+        _count(Result.graded_by.is_not(None)).label("model_graded"),
+        _count(Result.grader_reply.is_not(None) & Result.graded_by.is_(None)).label(
+            "unclear_grades"
+        ),
+        *_CAUSES,
     )
     cost = _total_cost(connection, run_id)
     tally = connection.execute(counts).one()
-    low, high = wilson_interval(tally.correct, tally.graded) if tally.graded else (None, None)
     later = [counts for number, counts in lock_in(connection, run_id).items() if number > 1]
     return {
         "run": run.name,
@@ -49,9 +56,9 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         "cancelled": progress.cancelled,
         "paused": progress.paused,
         **tally._asdict(),
-        "accuracy": tally.correct / tally.graded if tally.graded else None,
-        "accuracy_low": low,
-        "accuracy_high": high,
+        **_accuracy(tally.correct, tally.graded),
+        "grader": run.grading.grader or None,
+        "tolerance": run.grading.tolerance or None,
         "length_unit": run.length_unit,
         **cost,
         **savings(run, cost),
@@ -59,6 +66,35 @@ def summarise(connection: Connection, run_id: int) -> dict[str, Any]:
         "engine_paths": _engine_paths(connection, run_id),
         "endpoint_remarks": _endpoint_remarks(connection, run_id),
         "lock_in": sum(locked for locked, _ in later) / sum(n for _, n in later) if later else None,
+    }
+
+
+def summarise_by(connection: Connection, run_id: int, column: str) -> list[dict[str, Any]]:
+    """Sum up the problems that have each value of one of the dataset's other columns."""
+    values = column_values(connection, run_id, column).subquery()
+    query = (
+        select(values.c.value, func.count().label("problems"))
+        .add_columns(_count(Result.verdict != "ungraded").label("graded"))
+        .add_columns(_count(Result.verdict == "correct").label("correct"))
+        .add_columns(func.avg(Result.distinct_tokens).label("distinct_tokens"), *_CAUSES)
+        .outerjoin_from(values, Result, Result.job_id == values.c.job_id)
+        .group_by(values.c.value)
+    )
+    return [
+        {"by": column, "value": row.value, "problems": row.problems, "graded": row.graded}
+        | {"correct": row.correct, **_accuracy(row.correct, row.graded)}
+        | {"distinct_tokens": row.distinct_tokens and float(row.distinct_tokens)}
+        | {cause.name: getattr(row, cause.name) for cause in _CAUSES}
+        for row in sorted(connection.execute(query), key=lambda row: in_natural_order(row.value))
+    ]
+
+
+def _accuracy(correct: int, graded: int) -> dict[str, float | None]:
+    low, high = wilson_interval(correct, graded) if graded else (None, None)
+    return {
+        "accuracy": correct / graded if graded else None,
+        "accuracy_low": low,
+        "accuracy_high": high,
     }
 
 
@@ -105,12 +141,15 @@ def problem_rows(connection: Connection, run_id: int) -> list[dict[str, Any]]:
     query = (
         select(Job.problem_id, Job.state, Result.answer, Job.gold, Result.verdict)
         .add_columns(Result.truncated, Result.distinct_tokens, Result.seconds, Job.error)
+        .add_columns(Result.cause)
         .outerjoin_from(Job, Result)
         .where(Job.run_id == run_id)
         .order_by(Job.id)
     )
-    label = {"upper_bound": True} if load_run(connection, run_id).upper_bound else {}
-    return [row._asdict() | label for row in connection.execute(query)]
+    run = load_run(connection, run_id)
+    label = {"upper_bound": True} if run.upper_bound else {}
+    graded_by = [Result.graded_by] if run.grading.grader else []
+    return [row._asdict() | label for row in connection.execute(query.add_columns(*graded_by))]
 
 
 def failures(connection: Connection, run_id: int) -> list[tuple[str, int]]:

@@ -33,6 +33,7 @@ _NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 RunKey = Annotated[int, mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)]
 JobKey = Annotated[int, mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)]
 Count = Annotated[int, mapped_column(BigInteger)]
+OptionalJson = Annotated[Any | None, mapped_column(JSON(none_as_null=True), nullable=True)]
 
 
 class State(StrEnum):
@@ -94,7 +95,7 @@ class RunModel(Base):
     path: Mapped[str | None]  # Of a folder, resolved where the run was submitted.
     # The first worker settles these: a local model's dtype, and what a server's weights are.
     dtype: Mapped[str | None]
-    identity: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    identity: Mapped[OptionalJson]
 
 
 class ModelPrompt(Base):
@@ -156,7 +157,8 @@ class Job(Base):
     gold: Mapped[str | None]
     kind: Mapped[Kind] = mapped_column(Text)
     choices: Mapped[list[str]] = mapped_column(JSON)
-    turns: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))  # Before its last.
+    turns: Mapped[OptionalJson]  # Before its last.
+    accepted: Mapped[OptionalJson]  # Answers that count beside `gold`.
     variant: Mapped[str | None]  # Of its prompts, if it has such turns.
     state: Mapped[str] = mapped_column(default=State.WAITING.value)
     attempt: Mapped[int] = mapped_column(default=0)
@@ -169,6 +171,28 @@ class Job(Base):
     lease_until: Mapped[float | None]
     started_at: Mapped[float | None]
     ended_at: Mapped[float | None]
+    activity: Mapped[OptionalJson]  # How far the attempt under way has come.
+
+
+class Metadata(Base):
+    """A problem's value in one of its dataset's other columns."""
+
+    __tablename__ = "metadata"
+
+    job_id: Mapped[JobKey]
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class LivePage(Base):
+    """Some of the trail of an attempt that is under way."""
+
+    __tablename__ = "live_pages"
+
+    id: Mapped[int] = mapped_column(_LongId, primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    attempt: Mapped[int]
+    events: Mapped[str]
 
 
 class JournalPage(Base):
@@ -209,6 +233,12 @@ class Result(Base):
     limit_reached: Mapped[str | None]
     seconds: Mapped[float]
     output: Mapped[str]
+    cause: Mapped[str | None]  # Why it is not right.
+    graded_by: Mapped[str | None]  # The model whose verdict it is.
+    grader_reply: Mapped[str | None]
+    reused_traces: Mapped[Count] = mapped_column(server_default="0")
+    reused_tokens: Mapped[Count] = mapped_column(server_default="0")
+    reused_seconds: Mapped[float] = mapped_column(server_default="0")
 
 
 class EarlierVerdict(Base):
@@ -221,6 +251,8 @@ class EarlierVerdict(Base):
     answer: Mapped[str | None]
     verdict: Mapped[str]
     replaced_at: Mapped[float]
+    graded_by: Mapped[str | None]
+    grader_reply: Mapped[str | None]
 
 
 class Candidate(Base):
@@ -297,6 +329,10 @@ class Trace(Base):
     text: Mapped[str]
     confidences: Mapped[bytes | None]  # A little-endian float32 for each token.
     token_ids: Mapped[bytes | None]  # A little-endian int32 for each, as they were sampled.
+    sample_key: Mapped[str | None] = mapped_column(index=True)  # Of all that decided its tokens.
+    sample: Mapped[OptionalJson]  # What else it takes to use it again.
+    seconds: Mapped[float | None]
+    reused: Mapped[bool | None]
 
 
 class Judgement(Base):

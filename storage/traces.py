@@ -1,16 +1,23 @@
 """Traces as rows, and back again."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, bindparam, func, insert, select
 
 from cobeam.reasoning import trail
+from cobeam.reasoning.models import Completion, Origin
 from cobeam.storage.tables import Job, Trace, columns_of
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)
+_OF_A_SAMPLE = ("ending", "confidence_top_k", "prompt_tokens")
+_WITH_KEYS: Select[*tuple[Any, ...]] = select(
+    Trace.sample_key, Trace.sample, Trace.tokens, Trace.job_id, Trace.trace_index
+).where(Trace.sample_key.in_(bindparam("keys", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -67,13 +74,38 @@ def add_imported(
 def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[trail.Trace]:
     query = select(Trace).join(Job).where(Job.run_id == run_id, Job.problem_id == problem_id)
     return [
-        replace(
-            trail.Trace.of_row(row),
-            confidences=array("f", np.frombuffer(row.confidences or b"", "<f4")),
-            token_ids=array("i", np.frombuffer(row.token_ids or b"", "<i4").tolist()),
-        )
+        replace(trail.Trace.of_row(row), **_arrays(row))
         for row in connection.execute(query.order_by(Trace.trace_index))
     ]
+
+
+def find_samples(
+    connection: Connection, keys: Collection[str], confidence_top_k: int
+) -> dict[str, Completion]:
+    """Find the stored sample of each key that went furthest, with such confidences if any has."""
+    best: dict[str, tuple[object, ...]] = {}
+    for key, sample, tokens, *place in connection.execute(_WITH_KEYS, {"keys": list(keys)}):
+        has_them = confidence_top_k in (0, sample["confidence_top_k"])
+        merit = has_them, tokens, sample["ending"] in ("stop", "eos"), *place
+        best[key] = max(merit, best.get(key, merit))
+    if not best:
+        return {}
+    by_job = defaultdict(list)
+    for *_, job_id, index in best.values():
+        by_job[job_id].append(index)
+    return {
+        row.sample_key: _as_sample(row)
+        for job_id, indices in by_job.items()
+        for row in connection.execute(
+            select(Trace).where(Trace.job_id == job_id, Trace.trace_index.in_(indices))
+        )
+    }
+
+
+def _as_sample(row: Any) -> Completion:
+    origin = Origin(row.sample_key, row.seconds, True, **{"text": row.text} | row.sample)
+    about: dict[str, Any] = {"prompt_tokens": origin.prompt_tokens, "origin": origin}
+    return Completion(origin.text, row.tokens, origin.ending, **_arrays(row), **about)
 
 
 def count_traces(connection: Connection, run_id: int) -> TraceCounts | None:
@@ -96,4 +128,23 @@ def _row(trace: trail.Trace) -> dict[str, object]:
         "final_known": not trace.stopped,
         "confidences": np.asarray(trace.confidences, "<f4").tobytes() or None,
         "token_ids": np.asarray(trace.token_ids, "<i4").tobytes() or None,
+        **(_origin_columns(trace, trace.origin) if trace.origin else {}),
+    }
+
+
+def _origin_columns(trace: trail.Trace, origin: Origin) -> dict[str, object]:
+    columns: dict[str, object] = {"seconds": origin.seconds, "reused": origin.reused}
+    if origin.key:
+        sample = {name: getattr(origin, name) for name in _OF_A_SAMPLE}
+        uncut = {} if origin.text == trace.text else {"text": origin.text}
+        columns |= {"sample_key": origin.key, "sample": sample | uncut}
+    return columns
+
+
+def _arrays(row: Any) -> dict[str, Any]:
+    return {
+        "confidences": array(
+            "f", np.frombuffer(row.confidences or b"", "<f4").astype("f").tobytes()
+        ),
+        "token_ids": array("i", np.frombuffer(row.token_ids or b"", "<i4").astype("i").tobytes()),
     }

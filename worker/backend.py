@@ -18,6 +18,7 @@ class SampleCallbacks:
     out_of_time: Callable[[], bool]
     # Given a sample's place and its text, which holds a stop string: whether that one counts.
     has_stopped: Callable[[int, str], bool] = lambda _place, _text: True
+    note_length: Callable[[Sampling, int], None] = lambda _sampling, _tokens: None
 
     def ending(
         self,
@@ -33,6 +34,7 @@ class SampleCallbacks:
 
         The text is looked at only for a stop string, so it may be left out where it has none.
         """
+        self.note_length(sampling, tokens)
         if any(stop in text for stop in sampling.stop) and self.has_stopped(place, text):
             return "stop"
         if own is None and (tokens >= sampling.max_tokens or self.out_of_time()):

@@ -1,7 +1,8 @@
 """Compares runs in pairs, on the problems that each pair shares."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from random import Random
@@ -10,10 +11,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from cobeam.analysis.selection import runs_named
 from cobeam.analysis.statistics import Paired, holm, majority_at, pass_at
 from cobeam.reasoning.errors import InputError
 from cobeam.storage.outcomes import Graded, graded_by_content, trace_marks
 from cobeam.storage.runs import find_run, load_run
+from cobeam.storage.slices import NoSuchColumnError, column_values, in_natural_order
 
 LEVEL = 0.05
 COSTS = ("distinct_tokens", "generated_tokens", "judge_tokens", "seconds")
@@ -25,6 +28,11 @@ class ComparedRun:
         self.run = load_run(connection, self.run_id)
         self.graded = graded_by_content(connection, self.run_id)
         self.connection = connection
+
+    def values_of(self, column: str) -> dict[str, str | None]:
+        """Give each problem's value in one of its dataset's other columns."""
+        rows = self.connection.execute(column_values(self.connection, self.run_id, column))
+        return {row.problem_id: row.value for row in rows}
 
     @cached_property
     def curves(self) -> dict[str, dict[int, float]]:
@@ -45,10 +53,26 @@ class ComparedRun:
 class Pair:
     a: ComparedRun
     b: ComparedRun
+    shared: Sequence[tuple[Graded, Graded]]
+    slice: Mapping[str, str | None] = field(default_factory=dict)  # Its `by` and `value`, if any.
 
-    @cached_property
-    def shared(self) -> list[tuple[Graded, Graded]]:
-        return [(own, self.b.graded[k]) for k, own in self.a.graded.items() if k in self.b.graded]
+    @classmethod
+    def of(cls, a: ComparedRun, b: ComparedRun) -> "Pair":
+        return cls(a, b, [(own, b.graded[key]) for key, own in a.graded.items() if key in b.graded])
+
+    def slices(self, column: str) -> list["Pair"]:
+        """Cut the shared problems by a column, which either run may have."""
+        try:
+            side, values = 0, self.a.values_of(column)
+        except NoSuchColumnError:
+            side, values = 1, self.b.values_of(column)
+        groups = defaultdict(list)
+        for both in self.shared:
+            groups[values[both[side].problem_id]].append(both)
+        return [
+            replace(self, shared=groups[value], slice={"by": column, "value": value})
+            for value in sorted(groups, key=in_natural_order)
+        ]
 
     def flips(self) -> list[dict[str, Any]]:
         return [
@@ -59,6 +83,7 @@ class Pair:
                 "wrong_problem_id": wrong.problem_id,
                 "wrong_answer": wrong.answer,
                 "gold": wrong.gold,
+                **self.slice,
             }
             for a, b in self.shared
             if a.correct != b.correct
@@ -71,9 +96,10 @@ class Pair:
         both, size = sum(a.correct and b.correct for a, b in self.shared), len(self.shared)
         table = Paired(both, len(only_a), len(only_b), size - both - len(only_a) - len(only_b))
         low, high = table.interval()
-        record = {
+        record: dict[str, Any] = {
             "run_a": self.a.name,
             "run_b": self.b.name,
+            **self.slice,
             "shared": size,
             "accuracy_a": (both + len(only_a)) / size,
             "accuracy_b": (both + len(only_b)) / size,
@@ -86,26 +112,47 @@ class Pair:
             own = {cost: fmean(getattr(p[place], cost) for p in self.shared) for cost in COSTS}
             about = {
                 "right_only_in": ids,
-                "unshared": len(side.graded) - size,
+                "unshared": 0 if self.slice else len(side.graded) - size,
                 "length_unit": side.run.length_unit,
                 "replayed": side.run.source_id is not None,
                 "upper_bound": side.run.upper_bound,
+                "grader": side.run.grading.grader or None,
+                "tolerance": side.run.grading.tolerance or None,
+                **({} if self.slice else side.curves),
             }
-            record |= {f"{key}_{tag}": value for key, value in (own | about | side.curves).items()}
+            record |= {f"{key}_{tag}": value for key, value in (own | about).items()}
         return record
 
 
-def pair_up(connection: Connection, names: Sequence[str]) -> list[Pair]:
-    if len(set(names)) < max(2, len(names)):
-        raise InputError("name at least two runs, each of them once")
-    return [Pair(*sides) for sides in combinations([ComparedRun(connection, n) for n in names], 2)]
+def pair_up(connection: Connection, names: Sequence[str], by: str | None = None) -> list[Pair]:
+    """Pair the runs, or each slice of them. An experiment's runs pair only where they overlap."""
+    runs = runs_named(connection, names)
+    if len(runs) < 2 or len(set(names)) < len(names):
+        raise InputError("name at least two runs, each of them once, or an experiment")
+    pairs = [
+        Pair.of(*sides) for sides in combinations([ComparedRun(connection, n) for n in runs], 2)
+    ]
+    overlapping = [pair for pair in pairs if pair.shared]
+    for pair in pairs:
+        if not pair.shared and ({pair.a.name, pair.b.name} <= {*names} or not overlapping):
+            raise InputError(f"runs {pair.a.name!r} and {pair.b.name!r} share no graded problem")
+    return _sliced(overlapping, by) if by else overlapping
+
+
+def _sliced(pairs: Sequence[Pair], column: str) -> list[Pair]:
+    slices, lacking = [], None
+    for pair in pairs:
+        try:
+            slices += pair.slices(column)
+        except NoSuchColumnError as error:  # Another dataset of an experiment may have it.
+            lacking = error
+    if lacking and not slices:
+        raise lacking
+    return slices
 
 
 def compare(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
     """Give a row for each pair. `difference` is `run_a`'s accuracy minus `run_b`'s."""
-    for pair in pairs:
-        if not pair.shared:
-            raise InputError(f"runs {pair.a.name!r} and {pair.b.name!r} share no graded problem")
     records = [pair.record() for pair in pairs]
     for record, corrected in zip(records, holm([r["p_value"] for r in records]), strict=True):
         record |= {"p_holm": corrected, "within_noise": corrected >= LEVEL}

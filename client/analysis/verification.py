@@ -10,11 +10,13 @@ from sqlalchemy import Connection
 
 from cobeam.reasoning.audit import Audit, Disagreement
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.grading import read_verdict
 from cobeam.reasoning.trail import Trace
 from cobeam.storage.records import ProblemRecord, load_records
 from cobeam.storage.results import regraded_jobs
 from cobeam.storage.runs import find_run, load_run, load_source
 from cobeam.worker.grading.grader import Grader
+from cobeam.worker.grading.marking import Marker
 from cobeam.worker.grading.regrading import decide_again, task_for_grading
 
 log = logging.getLogger(__name__)
@@ -57,6 +59,8 @@ async def _check(audit: Audit, record: ProblemRecord, grader: Grader) -> None:
     for row in record.traces if method.weigh else ():
         audit.expect("v_traces", row, vote_weight=weights.get(row.trace_index))
     audit.expect("v_results", result, output=outcome.output, answer=outcome.answer)
-    verdict = await grader.grade(result.answer, record.job.gold, record.job.kind)
+    verdict = await Marker(grader, record.problem, record.run).by_rules(result.answer)
+    if result.graded_by:
+        verdict = "correct" if read_verdict(result.grader_reply or "") else "wrong"
     if "timeout" not in (verdict, result.verdict):  # That depends on the machine.
         audit.expect("v_results", result, verdict=verdict)

@@ -3,36 +3,39 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 from sqlalchemy import Connection
 
 from cobeam.analysis.comparison import compare, pair_up
 from cobeam.analysis.formats import arrow_batches
-from cobeam.api import calibration, experiments, judges, listings
+from cobeam.analysis.selection import runs_named
+from cobeam.api import calibration, dry_runs, experiments, judges, listings
 from cobeam.api.diagnosis import diagnose
 from cobeam.api.execution import Executor
-from cobeam.api.export import export_run, write_report
+from cobeam.api.export import export_files, write_report
 from cobeam.api.status import read_status
+from cobeam.api.watch import progress_bar
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.audit import Disagreement
 from cobeam.reasoning.errors import EngineError, IncompleteError, InputError, OutageError
 from cobeam.scheduler.datasets import read_dataset
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
-from cobeam.scheduler.planning import plan_run
-from cobeam.scheduler.spec import RunSpec, split_placement
+from cobeam.scheduler.planning import Catalogue, check_name, plan_run
+from cobeam.scheduler.spec import RunSpec, one_question, split_placement
 from cobeam.scheduler.submission import resume_run
 from cobeam.scheduler.trace_import import import_traces
 from cobeam.storage import jobs
+from cobeam.storage.archive import open_archive
 from cobeam.storage.database import DEFAULT_URL, Database
 from cobeam.storage.records import ProblemRecord, load_record
 from cobeam.storage.runs import delete_run, find_run
-from cobeam.storage.summary import failures, list_runs, summarise
+from cobeam.storage.summary import failures, list_runs, summarise, summarise_by
 from cobeam.storage.view_rows import ViewRows
 from cobeam.worker.options import TrainingOptions, WorkerOptions
 
@@ -45,9 +48,12 @@ __all__ = [
     "Disagreement",
     "EngineError",
     "IncompleteError",
-    "InputError",
     "OutageError",
+    "read_dataset",
 ]
+
+# A benchmark, a file or hf:ID; questions, or mappings that are read like a file's rows; or a frame.
+Data: TypeAlias = "str | Path | Iterable[str | Mapping[str, Any]] | DataFrame"
 
 
 class Client:
@@ -64,27 +70,57 @@ class Client:
         broker = broker or os.environ.get("COBEAM_BROKER") or None
         self.executor = Executor(self.database, broker, options or WorkerOptions())
 
-    def submit(self, dataset: str | Path | None = None, *, method: str, **spec: Any) -> str:
+    def submit(self, dataset: "Data | None" = None, *, method: str, **spec: Any) -> str:
         """Store a run and give its name. The keywords are `RunSpec`'s, with `from_file`."""
         plan = plan_run(RunSpec(method=method, **_spec(dataset, **spec)), self.database)
         self.executor.submit(plan)
         return plan.run.name
 
-    def wait(self, run: str, timeout: float = math.inf) -> dict[str, Any]:
-        """Give the run's summary once it has ended. Without a broker, the work is done here."""
-        if count := self.executor.finish([self.run_id(run)], timeout):
+    def estimate(
+        self, dataset: "Data | None" = None, *, method: str, **spec: Any
+    ) -> dict[str, Any]:
+        """Say what `submit` with these arguments would take, as `--dry-run` does."""
+        return dry_runs.estimate_run(
+            RunSpec(method=method, **_spec(dataset, **spec)), self.database
+        )
+
+    def wait(
+        self, run: str, timeout: float = math.inf, *, progress: bool | None = None
+    ) -> dict[str, Any]:
+        """Give the run's summary once it has ended. Without a broker, the work is done here.
+
+        A bar shows its `progress`, by default only in a notebook.
+        """
+        with progress_bar(progress) as show:
+            count = self.executor.finish([self.run_id(run)], timeout, show)
+        if count:
             raise TimeoutError(f"run {run!r} still has {count} problems to do; wait again to go on")
         return self.summary(run)
 
+    def ask(
+        self, question: str, *, answer: object = None, kind: Kind | None = None, **spec: Any
+    ) -> ProblemRecord:
+        """Solve one question as a run of its own, and give what `show` does."""
+        run = self.submit(**one_question(question, answer, kind), **spec)
+        self.wait(run)
+        return self.show(run, "0")
+
     def run_experiment(
-        self, file: str | Path, *, only: Collection[str] = (), dry_run: bool = False, **keys: Any
+        self,
+        file: str | Path,
+        *,
+        only: Collection[str] = (),
+        dry_run: bool = False,
+        progress: bool | None = None,
+        **keys: Any,
     ) -> "DataFrame":
         """Do an experiment's runs and give its table. `keys` replace those at the file's top."""
         experiment = Experiment(Path(file), keys, only)
         if dry_run:
-            return _frame(experiments.list_runs(experiment))
+            return _frame(dry_runs.list_runs(experiment, self.database))
         for wave, _ in experiments.submit_waves(self.executor, experiment):
-            self.executor.finish(wave.values())
+            with progress_bar(progress) as show:
+                self.executor.finish(wave.values(), show=show)
         return self.experiment(experiment.name)
 
     def serve(self, *models: str) -> None:
@@ -104,9 +140,9 @@ class Client:
     def delete(self, run: str) -> None:
         self._change(run, delete_run)
 
-    def status(self, *runs: str, workers: bool = False) -> "DataFrame":
+    def status(self, *runs: str, workers: bool = False, problems: bool = False) -> "DataFrame":
         found = read_status(self.database, runs or None)
-        return _frame(found.workers if workers else found.runs)
+        return _frame(found.workers if workers else found.problems if problems else found.runs)
 
     def doctor(self, *models: str) -> "DataFrame":
         url = self.database.url.render_as_string(hide_password=False)
@@ -125,10 +161,15 @@ class Client:
         """Give each cause and how many problems it failed, the most common first."""
         return list(self._read(failures, self.run_id(run)))
 
-    def experiment(self, name: str, measure: str = "accuracy") -> "DataFrame":
-        return _frame(experiments.experiment_table(self.database, name, measure))
+    def experiment(
+        self, name: str, measure: str = "accuracy", by: str | None = None
+    ) -> "DataFrame":
+        return _frame(experiments.experiment_table(self.database, name, measure, by))
 
-    def results(self, run: str) -> "DataFrame":
+    def results(self, run: str, *, by: str | None = None) -> "DataFrame":
+        """Give a row for each problem or, `by` a column of the dataset, for each of its values."""
+        if by:
+            return _frame(self._read(summarise_by, self.run_id(run), by))
         return self.trail(run, "results")
 
     def trail(self, run: str, table: str) -> "DataFrame":
@@ -140,15 +181,14 @@ class Client:
     def view(self, run: str, table: str) -> Iterator[ViewRows]:
         """Stream the rows that `trail` gives at once."""
         with self.database.read() as connection:
-            find_run(connection, run)
-            yield ViewRows(connection, run, table)
+            yield ViewRows(connection, runs_named(connection, [run]), table)
 
     def show(self, run: str, problem: str) -> ProblemRecord:
         return cast(ProblemRecord, self._read(load_record, run, str(problem)))
 
-    def compare(self, *runs: str, flips: bool = False) -> "DataFrame":
+    def compare(self, *runs: str, flips: bool = False, by: str | None = None) -> "DataFrame":
         with self.database.read() as connection:
-            records = compare(pairs := pair_up(connection, runs))
+            records = compare(pairs := pair_up(connection, runs, by))
             return _frame([flip for pair in pairs for flip in pair.flips()] if flips else records)
 
     def sql(self, query: str) -> "DataFrame":
@@ -159,9 +199,21 @@ class Client:
             return _frame(list(rows), columns)
 
     def export(
-        self, run: str, output: str | Path, *, table: str | None = None, format: str | None = None
+        self,
+        run: str,
+        output: str | Path,
+        *,
+        table: str | None = None,
+        training: str | None = None,
+        format: str | None = None,
     ) -> list[Path]:
-        return list(self._read(export_run, run, Path(output), table, format))
+        with self.database.snapshot() as connection:
+            return export_files(connection, run, Path(output), table, training, format)
+
+    def import_runs(self, file: str | Path, name: str | None = None) -> list[str]:
+        """Store the runs of an exported .cobeam file, and list them."""
+        with open_archive(Path(file)) as archive:
+            return archive.import_into(self.database, name and check_name(name))
 
     def report(self, *runs: str, output: str | Path = "report.html") -> None:
         self._read(write_report, runs, Path(output))
@@ -172,16 +224,16 @@ class Client:
 
         return Counter(self._read(verify_run, run))
 
-    def regrade(self, run: str) -> int:
+    def regrade(self, run: str, settings: Mapping[str, object] = {}) -> int:
         """Extract, vote and grade again, and count the verdicts that changed."""
-        from cobeam.worker.grading.regrading import regrade_run
+        from cobeam.api.regrading import regrade
 
-        return regrade_run(self.database, run)
+        return regrade(self.database, run, settings, self.executor.options)
 
-    def grade(self, file: str | Path, kind: Kind | None = None) -> "DataFrame":
+    def grade(self, file: str | Path, kind: Kind | None = None, tolerance: str = "") -> "DataFrame":
         from cobeam.worker.grading.files import COLUMNS, grade_file
 
-        return _frame(grade_file(Path(file), kind), COLUMNS)
+        return _frame(grade_file(Path(file), kind, tolerance), COLUMNS)
 
     def methods(self, method: str | None = None) -> "DataFrame":
         return _frame(listings.list_methods(method))
@@ -189,15 +241,14 @@ class Client:
     def benchmarks(self) -> "DataFrame":
         return _frame(listings.list_benchmarks())
 
-    def preview(self, dataset: str | Path, *, limit: int | None = None, **spec: Any) -> "DataFrame":
-        found = RunSpec(method="", **_spec(dataset, **spec))
-        read = read_dataset(str(dataset), found.copy, found.layout)
+    def preview(self, dataset: Data, *, limit: int | None = None, **spec: Any) -> "DataFrame":
+        read = Catalogue().dataset_of(RunSpec(method="", **_spec(dataset, **spec)))
         return _frame(listings.list_problems(read, limit))
 
     def import_traces(self, file: str | Path, name: str, layout: Layout | None = None) -> None:
         import_traces(self.database, Path(file), name, layout or Layout())
 
-    def calibrate(self, dataset: str | Path, **spec: Any) -> "DataFrame":
+    def calibrate(self, dataset: Data, **spec: Any) -> "DataFrame":
         given = _spec(dataset, **{"limit": calibration.PROBLEMS, **spec})
         return _frame(calibration.calibrate(self.executor, self.executor.finish, **given))
 
@@ -235,18 +286,35 @@ class Client:
 
 
 def _spec(
-    dataset: str | Path | None,
+    dataset: "Data | None",
     models: str | Sequence[str] = (),
     settings: Mapping[str, object] | None = None,
     from_file: str | Path | None = None,
     **rest: Any,
 ) -> dict[str, Any]:
+    if not isinstance(dataset, str | Path | None):
+        dataset, rest["rows"] = "questions", _rows(dataset)
     return rest | {
         "dataset": None if dataset is None else str(dataset),
         "models": [models] if isinstance(models, str) else list(models),
         "settings": settings or {},
         "copy": None if from_file is None else Path(from_file),
     }
+
+
+def _rows(data: Any) -> list[object]:
+    """List the rows of a frame with Python's own types, or else the items of any collection."""
+    from pandas import DataFrame
+
+    if isinstance(data, Mapping) or not isinstance(data, Iterable):
+        raise InputError(
+            "a dataset is a name, a file, a list of questions or rows, or a data frame"
+        )
+    if not isinstance(data, DataFrame):
+        return list(data)
+    frame = data.reset_index() if any(data.index.names) else data
+    records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return [{k: v.tolist() if hasattr(v, "tolist") else v for k, v in r.items()} for r in records]
 
 
 def _frame(rows: Sequence[Any], columns: Sequence[str] | None = None) -> "DataFrame":

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy.exc import OperationalError
 
+from cobeam.api.watch import Show, Watch
 from cobeam.scheduler.planning import Plan
 from cobeam.scheduler.submission import find_same_run, store_run
 from cobeam.storage.database import Database
-from cobeam.storage.progress import run_progress
 from cobeam.worker.options import WorkerOptions
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Executor:
 
     def __init__(self, database: Database, broker_url: str | None, options: WorkerOptions) -> None:
         self.database = database
-        self.broker_url, self._options = broker_url, options
+        self.broker_url, self.options = broker_url, options
 
     def submit(self, plan: Plan, *, to_work_now: bool = False) -> int:
         """Store a run, unless its broker is away or its weights will not load."""
@@ -40,25 +40,22 @@ class Executor:
             self._worker.model_cache.load(plan.run.ensemble)
         return store_run(self.database, plan)
 
-    def finish(self, run_ids: Collection[int], timeout: float = math.inf) -> int:
+    def finish(
+        self, run_ids: Collection[int], timeout: float = math.inf, show: Show = lambda *_: None
+    ) -> int:
         """Work or wait until the runs have ended or time is up, and count the problems left."""
-        deadline = time.monotonic() + timeout
-
-        def left() -> int:
-            with self.database.read() as connection:
-                return sum(run_progress(connection, run_id).left for run_id in run_ids)
-
-        self.work(run_ids, lambda: left() > 0 and time.monotonic() < deadline)
-        return left()
+        deadline, watch = time.monotonic() + timeout, Watch(self.database, run_ids, show)
+        self._work(run_ids, lambda: watch.unfinished() and time.monotonic() < deadline)
+        return watch.left
 
     def serve(self, models: Mapping[str, str | None]) -> None:
         """Hold these models, each on its device, and serve the queue until interrupted."""
-        worker = self._new_worker(self.broker_url, replace(self._options, models=models))
+        worker = self._new_worker(self.broker_url, replace(self.options, models=models))
         worker.model_cache.preload()
         log.info("Worker %s is serving %s", worker.name, self.database)
         worker.serve()
 
-    def work(self, run_ids: Collection[int], unfinished: Callable[[], bool]) -> None:
+    def _work(self, run_ids: Collection[int], unfinished: Callable[[], bool]) -> None:
         if not self.broker_url:
             if unfinished():
                 self._worker.serve(unfinished, run_ids)
@@ -71,7 +68,7 @@ class Executor:
 
     @cached_property
     def _worker(self) -> "Worker":
-        return self._new_worker(None, self._options)
+        return self._new_worker(None, self.options)
 
     def _new_worker(self, broker_url: str | None, options: WorkerOptions) -> "Worker":
         from cobeam.scheduler.broker import Broker

@@ -1,12 +1,11 @@
 """Submits an experiment's runs in waves, since one may need the traces or accuracy of another."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+from cobeam.analysis.selection import experiment_named
 from cobeam.api.execution import Executor
 from cobeam.reasoning.errors import InputError, unknown
-from cobeam.scheduler.experiments import is_experiment
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.experiments.schedule import Schedule
 from cobeam.scheduler.planning import Catalogue
@@ -22,14 +21,6 @@ from cobeam.storage.database import Database
 from cobeam.storage.runs import run_ids
 
 
-def list_runs(experiment: Experiment) -> list[dict[str, Any]]:
-    return [
-        {"run": entry.name, "method": entry.spec.method, "models": list(entry.spec.models)}
-        | {"traces_from": entry.spec.traces_from, "most_tokens": entry.most_tokens()}
-        for entry in experiment.wanted.values()
-    ]
-
-
 def submit_waves(
     executor: Executor, experiment: Experiment
 ) -> Iterator[tuple[dict[str, int], int]]:
@@ -41,16 +32,19 @@ def submit_waves(
             yield wave, len(schedule.waiting)
 
 
-def experiment_table(database: Database, name: str, measure: str) -> list[dict[str, Any]]:
+def experiment_table(
+    database: Database, name: str, measure: str, by: str | None = None
+) -> list[dict[str, Any]]:
     """Give a row for each arm and dataset of an experiment, which goes by its name or file."""
     if measure not in (measures := (*SHARES, *PER_PROBLEM)):
         raise unknown("measure", measure, measures)
+    if by and measure != "accuracy":
+        raise InputError("--by slices an experiment's accuracy alone; leave out --measure")
     with database.read() as connection:
-        known = experiment_names(connection)
-        name = Experiment(Path(name)).name if name not in known and is_experiment(name) else name
-        if name not in known:
+        own = name if name in experiment_names(connection) else experiment_named(connection, name)
+        if not own:
             raise InputError(f"experiment {name!r} has no runs here yet")
-        return measure_cells(connection, name, measure)
+        return measure_cells(connection, own, measure, by)
 
 
 def _submit_ready(experiment: Experiment, schedule: Schedule, executor: Executor) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Writes a run's rows, or a report, to files."""
+"""Writes the rows of a run or an experiment, an archive of it, or a report, to files."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,57 +7,121 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection
 
-from cobeam.analysis.formats import arrow_batches, write_rows
-from cobeam.reasoning.errors import InputError
-from cobeam.storage.runs import find_run
+from cobeam.analysis import pivot
+from cobeam.analysis.formats import Rows, arrow_batches, write_rows
+from cobeam.analysis.selection import experiment_named, runs_named
+from cobeam.analysis.training_sets import TRAINING_SETS, training_rows
+from cobeam.analysis.typesetting import TYPESET
+from cobeam.analysis.wording import printable
+from cobeam.reasoning.errors import InputError, unknown
+from cobeam.storage.archive import SUFFIX, write_archive
+from cobeam.storage.cells import measure_cells
 from cobeam.storage.view_rows import ORDERS, ViewRows
 
+TABLES = (*ORDERS, "summary")
+
 _FORMS = ("csv", "json", "jsonl", "parquet")
+_TYPESET_SUFFIXES = {"md": "markdown", "tex": "latex"}
 
 
-def export_run(
-    connection: Connection, run: str, output: Path, table: str | None, form: str | None
+def export_files(
+    connection: Connection,
+    name: str,
+    output: Path,
+    table: str | None,
+    training: str | None,
+    form: str | None,
 ) -> list[Path]:
-    """Write one table to a file, or tables to a folder, and list the files."""
+    """Write an archive or one table to a file, or tables to a folder, and list the files."""
     suffix = "" if output.is_dir() else output.suffix[1:].lower()
+    if suffix == SUFFIX and not (table or training or form):
+        with replacing(output) as draft:
+            write_archive(
+                connection,
+                experiment_named(connection, name) or name,
+                runs_named(connection, [name]),
+                draft,
+            )
+        return [output]
+    if suffix in _TYPESET_SUFFIXES and table in (None, "summary") and not (training or form):
+        _typeset_summary(connection, name, output, _TYPESET_SUFFIXES[suffix])
+        return [output]
     if suffix and (suffix not in _FORMS or form not in (None, suffix)):
-        raise InputError(f"{output} must be a folder, or end in .{form or ' or .'.join(_FORMS)}")
-    if (form := form or suffix or "csv") not in _FORMS:
+        endings = [form] if form else [*_FORMS, *[SUFFIX] * (not table and not training)]
+        raise InputError(f"{output} must be a folder, or end in .{' or .'.join(endings)}")
+    if (form := form or suffix or ("jsonl" if training else "csv")) not in _FORMS:
         raise InputError(f"a file's format is one of {', '.join(_FORMS)}: change --format or -o")
-    find_run(connection, run)
-    names = [table or "results"] if table or suffix else ORDERS
-    paths = {name: output if suffix else output / f"{name}.{form}" for name in names}
-    for name, path in paths.items():
-        view = ViewRows(connection, run, name)
-        with _replacing(path) as draft:
+    paths = []
+    for each in [table] if table or training or suffix else ORDERS:
+        columns, rows = open_rows(connection, name, each, training)
+        paths.append(output if suffix else output / f"{training or each or 'results'}.{form}")
+        with replacing(paths[-1]) as draft:
             if form == "parquet":
-                _write_parquet(view, draft)
+                _write_parquet(columns, rows, draft)
             else:
                 with draft.open("w", encoding="utf-8", newline="") as file:
-                    write_rows(file, view.columns, view, form)
-    return list(paths.values())
+                    write_rows(file, columns, rows, form)
+    return paths
 
 
-def write_report(connection: Connection, runs: Sequence[str], output: Path) -> None:
+def open_rows(
+    connection: Connection, name: str, table: str | None, training: str | None
+) -> tuple[Sequence[str], Rows]:
+    """Give the columns and rows of a view, an experiment's summary or a training set."""
+    runs = runs_named(connection, [name])
+    if training and table:
+        raise InputError("name either --table or --training")
+    if training:
+        if training not in TRAINING_SETS:
+            raise unknown("training set", training, TRAINING_SETS)
+        return TRAINING_SETS[training].columns, training_rows(connection, runs, training)
+    if table == "summary":
+        records = pivot.pivot_numbers(_cells(connection, name))
+        return list(records[0]), [list(record.values()) for record in records]
+    view = ViewRows(connection, runs, table or "results")
+    return view.columns, view
+
+
+def write_report(connection: Connection, names: Sequence[str], output: Path) -> None:
     from cobeam.report import render_report
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report's name must end in .html, and {output} does not")
-    with _replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(render_report(connection, list(dict.fromkeys(runs))))
+    with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(render_report(connection, runs_named(connection, names)))
 
 
-def _write_parquet(view: ViewRows, path: Path) -> None:
+def _cells(connection: Connection, name: str) -> pivot.Cells:
+    if not (experiment := experiment_named(connection, name)):
+        raise InputError(f"a summary is of an experiment, and {name!r} is none")
+    return measure_cells(connection, experiment, "accuracy")
+
+
+def _typeset_summary(connection: Connection, name: str, output: Path, form: str) -> None:
+    records = pivot.pivot_texts(_cells(connection, name))
+    rows = [list(records[0]), *(record.values() for record in records)]
+    with replacing(output) as draft:
+        text = TYPESET[form]([[printable(cell or "") for cell in row] for row in rows])
+        draft.write_text(f"{text}\n", encoding="utf-8")
+
+
+def _write_parquet(columns: Sequence[str], rows: Rows, path: Path) -> None:
+    from pyarrow import Table
     from pyarrow.parquet import ParquetWriter
 
-    batches = arrow_batches(view)
+    if isinstance(rows, ViewRows):
+        batches = arrow_batches(rows)
+    else:
+        batches = Table.from_pylist(
+            [dict(zip(columns, row, strict=True)) for row in rows]
+        ).to_reader()
     with ParquetWriter(path, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which replaces `path` only once the block has succeeded."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

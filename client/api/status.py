@@ -7,6 +7,7 @@ from typing import Any
 from cobeam.scheduler.routing import why_unserved
 from cobeam.storage import jobs, workers
 from cobeam.storage.database import Database
+from cobeam.storage.live import running_problems
 from cobeam.storage.progress import run_progress
 from cobeam.storage.runs import find_run, load_run, run_ids
 from cobeam.storage.summary import failures
@@ -19,6 +20,7 @@ class Status:
     runs: list[dict[str, Any]]
     workers: list[dict[str, Any]]
     remarks: list[str]
+    problems: list[dict[str, Any]]  # Those that are running, the slowest first.
 
     @property
     def unfinished(self) -> bool:
@@ -26,7 +28,7 @@ class Status:
 
 
 def read_status(database: Database, names: Collection[str] | None = None) -> Status:
-    records, remarks = [], []
+    records, remarks, problems = [], [], []
     with database.read() as connection:
         live, ids = workers.live(connection), run_ids(connection)
         for name in ids if names is None else names:
@@ -37,6 +39,11 @@ def read_status(database: Database, names: Collection[str] | None = None) -> Sta
             if paused := counts.pop("paused"):
                 remarks.append(f"{name}: {paused}")
             records.append({"run": name, "state": progress.state, **counts})
+            problems += [
+                {"run": name, "problem_id": each.problem_id, "worker": each.worker}
+                | {"seconds": each.seconds, **asdict(each.activity)}
+                for each in (running_problems(connection, run_id) if progress.running else ())
+            ]
             if unserved:
                 remarks.append(f"{name}: no live worker can serve it: {unserved}")
             setback = jobs.last_setback(connection, run_id) if progress.waiting else None
@@ -47,4 +54,4 @@ def read_status(database: Database, names: Collection[str] | None = None) -> Sta
             causes = failures(connection, run_id)[:_CAUSES_SHOWN] if progress.failed else []
             remarks += [f"{name}: {count} failed with {cause}" for cause, count in causes]
     busy = [{"worker": w.name, "running": w.running, "models": list(w.loaded)} for w in live]
-    return Status(records, busy, remarks)
+    return Status(records, busy, remarks, sorted(problems, key=lambda p: -p["seconds"]))

@@ -7,11 +7,10 @@ import signal
 import click
 from sqlalchemy.exc import DBAPIError
 
+from cobeam.analysis.wording import printable
 from cobeam.api import Disagreement, IncompleteError
 from cobeam.cli import flags, inputs, operating, outputs, reading, running, tuning
-from cobeam.cli.flags import open_client as open_client
-from cobeam.cli.flags import option as option
-from cobeam.cli.render.terminal import note, printable, show_logs
+from cobeam.cli.render.terminal import note, show_logs
 from cobeam.reasoning.errors import EngineError, InputError, OutageError, first_line
 
 
@@ -43,11 +42,18 @@ def cobeam() -> None:
 
 
 for _command in (
-    *(running.run, running.submit, running.cancel, running.resume, running.retry),
+    *(running.run, running.submit, running.ask, running.cancel, running.resume, running.retry),
     *(operating.worker, operating.status, operating.doctor, operating.migrate),
     *(reading.results, reading.show, reading.sql, reading.compare, reading.runs, reading.delete),
     *(outputs.report, outputs.export, outputs.verify, outputs.grade, outputs.regrade),
-    *(inputs.methods, inputs.datasets, inputs.traces, tuning.judge, tuning.calibrate),
+    *(
+        inputs.methods,
+        inputs.datasets,
+        inputs.traces,
+        inputs.import_archive,
+        tuning.judge,
+        tuning.calibrate,
+    ),
 ):
     cobeam.add_command(_command)
 

@@ -23,11 +23,17 @@ Decorator = Callable[[Any], Any]
 
 def open_client(options: WorkerOptions | None = None, *, create: bool = False) -> Client:
     """Open the database that the options name. Only a command that adds runs may `create` it."""
-    database = Database(url_of("db") or DEFAULT_URL, create=create)
-    click.get_current_context().call_on_close(database.close)
+    database = open_database(create=create)
     if url_of("db") and database.is_absent and not create:
         raise InputError(f"there is no database at {database}")
     return Client(database, url_of("broker"), options)
+
+
+def open_database(*, create: bool) -> Database:
+    """Open it until the command ends. One that is absent, and not to be created, reads as empty."""
+    database = Database(url_of("db") or DEFAULT_URL, create=create)
+    click.get_current_context().call_on_close(database.close)
+    return database
 
 
 def url_of(name: str) -> str | None:
@@ -111,7 +117,9 @@ layout = bundle(
         *(
             (f"--{r}-column", str, _COLUMN.format(r, ", ".join(n[:4])))
             for r, n in USUAL_NAMES.items()
+            if r != "accepted"
         ),
+        ("--accepted-column", str, "Accept any answer listed here. [default: accepted_answers]"),
         ("--kind", Choice(get_args(Kind)), "Take all answers as of this kind. [default: inferred]"),
         ("--choice-answers", Choice(get_args(ChoiceAnswers)), "Say how golds name an option."),
         ("--no-header", bool, _NO_HEADER),
@@ -120,13 +128,18 @@ layout = bundle(
         ("--split", str, "Read this split of an hf: dataset. [default: test, or else validation]"),
     ],
 )
+generators = models("Use this hub id, folder, vllm:NAME@URL or openai:NAME@URL.")
+dtype = option(
+    "--dtype", Choice(DTYPES), "Compute in this. [default: bfloat16 if native, or float32]"
+)
+by = option("--by", str, "Slice by this column of the dataset, or by kind.", metavar="COLUMN")
 sampling = together(
-    models("Use this hub id, folder, vllm:NAME@URL or openai:NAME@URL."),
+    generators,
     copy,
     option("--offset", IntRange(0), "Skip this many problems first.", default=0),
     seed,
     device,
-    option("--dtype", Choice(DTYPES), "Compute in this. [default: bfloat16 if native, or float32]"),
+    dtype,
     layout,
 )
 _SECONDS = FloatRange(1, 1e6)

@@ -1,4 +1,4 @@
-"""Commands about what goes into a run: datasets, recorded traces and methods."""
+"""Commands about what goes into a run: datasets, methods, and what was made elsewhere."""
 
 import shlex
 from pathlib import Path
@@ -14,7 +14,9 @@ from cobeam.cli.render.status import print_status
 from cobeam.cli.render.terminal import note
 from cobeam.scheduler.datasets import read_dataset
 from cobeam.scheduler.datasets.layout import Layout
+from cobeam.scheduler.planning import check_name
 from cobeam.scheduler.trace_import import import_traces
+from cobeam.storage.archive import open_archive
 
 _TABLE_ROWS = 10
 
@@ -69,6 +71,18 @@ def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
     note(
         f"Replay them with: cobeam run --traces-from {shlex.quote(name)} --method self-consistency"
     )
+
+
+@click.command("import")
+@click.argument("file", type=Path)
+@option("--name", str, "Store its run or experiment under this name.")
+@flags.printing
+def import_archive(file: Path, name: str | None, form: str) -> None:
+    """Store the runs of a FILE from `cobeam export NAME -o FILE.cobeam`: all of them, or none."""
+    with open_archive(file) as archive:  # A damaged file must not even create a database.
+        database = open_client(create=True).database
+        names = archive.import_into(database, name and check_name(name))
+    print_status(read_status(database, names), form)
 
 
 @click.command()

@@ -32,14 +32,15 @@ def worker(models: tuple[str, ...], options: WorkerOptions) -> None:
 @click.argument("run", required=False)
 @option("--watch", bool, "Keep it up to date until no work is left.")
 @option("--workers list_workers", bool, "Print a row for each live worker instead.")
+@option("--problems", bool, "Print a row for each running problem instead.")
 @flags.printing
-def status(run: str | None, watch: bool, list_workers: bool, form: str) -> None:
+def status(run: str | None, watch: bool, list_workers: bool, problems: bool, form: str) -> None:
     """Show how far one run, or every run, has come, and who is working."""
     database = open_client().database
     look = partial(read_status, database, [run] if run else None)
     found = look()
-    if list_workers:
-        return print_records(found.workers, form)
+    if list_workers or problems:
+        return print_records(found.workers if list_workers else found.problems, form)
     if not found.runs:
         note(f"{database} has no runs yet")
     return watch_status(found, look, form) if watch else print_status(found, form)

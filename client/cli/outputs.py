@@ -5,6 +5,8 @@ from typing import get_args
 
 import click
 
+from cobeam.analysis.training_sets import TRAINING_SETS
+from cobeam.api.export import TABLES, open_rows
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import FORMS, print_records, print_rows
@@ -12,28 +14,37 @@ from cobeam.cli.render.summary import print_summary
 from cobeam.cli.render.terminal import note
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
-from cobeam.storage.view_rows import ORDERS
+from cobeam.worker.options import WorkerOptions
 
 
 @click.command()
-@flags.run
-@option("-o --output", Path, "Write one table to this file, or them all to this folder.")
-@option("--table", click.Choice(list(ORDERS)), "Write this. [default: results; in a folder, all]")
+@click.argument("run", metavar="RUN|EXPERIMENT")
+@option("-o --output", Path, "Write to this file or folder. A .cobeam file holds everything.")
+@option("--table", click.Choice(TABLES), "Write this. [default: results; in a folder, all]")
+@option(
+    "--training", click.Choice(list(TRAINING_SETS)), "Write this training set, as TRL reads it."
+)
 @option(
     "--format form", click.Choice([*FORMS, "parquet"]), "Write this. [default: by name, or csv]"
 )
 @flags.connection
-def export(run: str, output: Path | None, table: str | None, form: str | None) -> None:
-    """Write a run's results and trails as CSV, JSON, JSON Lines or Parquet."""
+def export(
+    run: str, output: Path | None, table: str | None, training: str | None, form: str | None
+) -> None:
+    """Write results and trails as CSV, JSON, JSON Lines or Parquet, or for `cobeam import`.
+
+    An experiment's --table summary has its methods by its datasets, and can go to a .md or a .tex.
+    """
     client = open_client()
     if output:
-        for path in client.export(run, output, table=table, format=form):
+        for path in client.export(run, output, table=table, training=training, format=form):
             note(f"Wrote {path}")
     elif form == "parquet":
         raise InputError("a table is for the terminal, and Parquet for a file: add -o FILE")
     else:
-        with client.view(run, table or "results") as view:
-            print_rows(view.columns, view, form or "csv")
+        with client.database.read() as connection:
+            columns, rows = open_rows(connection, run, table, training)
+            print_rows(columns, rows, form or ("jsonl" if training else "csv"))
 
 
 @click.command()
@@ -41,7 +52,7 @@ def export(run: str, output: Path | None, table: str | None, form: str | None) -
 @option("-o --output", Path, "Write to this file.", default="report.html")
 @flags.connection
 def report(runs: tuple[str, ...], output: Path) -> None:
-    """Write one HTML file about RUNS, with every trail in it. It opens offline."""
+    """Write one HTML file about RUNS or experiments, with every trail in it. It opens offline."""
     open_client().report(*runs, output=output)
     note(f"Wrote {output}")
 
@@ -59,22 +70,25 @@ def verify(run: str, form: str) -> None:
 @click.command()
 @click.argument("file", type=Path)
 @option("--kind", click.Choice(get_args(Kind)), "Take every row as of this kind, over its own.")
+@option("--tolerance", str, "Accept a number this close, as in 0.01 or 1%.", default="")
 @flags.forms()
-def grade(file: Path, kind: Kind | None, form: str) -> None:
+def grade(file: Path, kind: Kind | None, tolerance: str, form: str) -> None:
     """Grade the rows of FILE, which have `output`, `gold`, and optionally `kind` and `choices`."""
     from cobeam.worker.grading.files import COLUMNS, grade_file
 
-    rows = grade_file(file, kind)
+    rows = grade_file(file, kind, tolerance)
     print_rows(COLUMNS, rows, form)
     note(f"{sum(row[-1] == 'correct' for row in rows)} of {len(rows)} correct")
 
 
 @click.command()
 @flags.run
+@flags.settings("Change the run's tolerance, grader or grader_prompt.")
+@flags.worker
 @flags.printing
-def regrade(run: str, form: str) -> None:
+def regrade(run: str, settings: dict[str, str], options: WorkerOptions, form: str) -> None:
     """Extract, vote and grade a run again. v_earlier_verdicts keeps the earlier verdicts."""
-    client = open_client()
-    changed = client.regrade(run)
+    client = open_client(options)
+    changed = client.regrade(run, settings)
     print_summary(client, run, form)
     note(f"{changed} verdicts changed")

@@ -3,18 +3,20 @@
 import click
 
 from cobeam.analysis import comparison
+from cobeam.analysis.selection import experiment_named
+from cobeam.analysis.typesetting import TYPESET
+from cobeam.analysis.wording import counted
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.comparison import print_comparison
 from cobeam.cli.render.problem import draw_problem
-from cobeam.cli.render.rows import FORMS, TYPESET, print_records, print_rows
-from cobeam.cli.render.summary import print_experiment, print_summary
-from cobeam.cli.render.terminal import console, counted, note
+from cobeam.cli.render.rows import FORMS, print_records, print_rows
+from cobeam.cli.render.summary import print_experiment, print_slices, print_summary
+from cobeam.cli.render.terminal import console, note
 from cobeam.reasoning.errors import InputError
-from cobeam.scheduler.experiments import is_experiment
-from cobeam.storage.cells import PER_PROBLEM, SHARES, experiment_names
-from cobeam.storage.runs import find_run, run_ids
-from cobeam.storage.summary import list_runs, problem_rows
+from cobeam.storage.cells import PER_PROBLEM, SHARES
+from cobeam.storage.runs import find_run
+from cobeam.storage.summary import list_runs, problem_rows, summarise_by
 
 _MEASURES = click.Choice([*SHARES, *PER_PROBLEM])
 
@@ -23,24 +25,27 @@ _MEASURES = click.Choice([*SHARES, *PER_PROBLEM])
 @click.argument("run", metavar="RUN|EXPERIMENT")
 @option("--problems", bool, "Print a row for each problem instead of the summary.")
 @option("--measure", _MEASURES, "Tabulate this of an experiment, per problem.", default="accuracy")
+@flags.by
 @flags.forms([*FORMS, *TYPESET])
 @flags.connection
-def results(run: str, problems: bool, measure: str, form: str) -> None:
+def results(run: str, problems: bool, measure: str, by: str | None, form: str) -> None:
     """Show a run's accuracy and cost, or the table of an experiment, by its name or file."""
     client = open_client()
     with client.database.read() as connection:
-        is_run, experiments = run in run_ids(connection), experiment_names(connection)
-        if not is_run and (run in experiments or is_experiment(run)):
+        if experiment := experiment_named(connection, run):
             if problems:
                 raise InputError("--problems is for one run; `cobeam runs` lists them")
-            return print_experiment(client.database, run, measure, form)
-        if problems:
-            return print_records(problem_rows(connection, find_run(connection, run)), form)
-    print_summary(client, run, form)
-    if form == "table":
-        note("Add --problems to list the problems; `cobeam show RUN PROBLEM` explains one.")
-
-    return None
+            print_experiment(client.database, experiment, measure, form, by)
+        elif problems and by:
+            raise InputError("--by sums problems up, and --problems lists them; choose one")
+        elif problems:
+            print_records(problem_rows(connection, find_run(connection, run)), form)
+        elif by:
+            print_slices(summarise_by(connection, find_run(connection, run), by), form)
+        else:
+            print_summary(client, run, form)
+            if form == "table":
+                note("Add --problems to list the problems; `cobeam show RUN PROBLEM` explains one.")
 
 
 @click.command()
@@ -65,8 +70,8 @@ def show(run: str, problem: str, everything: bool, form: str) -> None:
 def sql(query: str, form: str) -> None:
     """Run one read-only query.
 
-    The views are v_runs, v_models, v_jobs, v_results, v_prompts, v_candidates, v_perplexities,
-    v_quotas, v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
+    The views are v_runs, v_models, v_jobs, v_metadata, v_results, v_prompts, v_candidates,
+    v_perplexities, v_quotas, v_traces, v_judgements, v_exchanges, v_events and v_earlier_verdicts.
     """
     from cobeam.storage.user_sql import read_only_query
 
@@ -77,11 +82,13 @@ def sql(query: str, form: str) -> None:
 @click.command()
 @flags.runs
 @option("--flips", bool, "Print a row for each problem that only one run got right.")
-@flags.printing
-def compare(runs: tuple[str, ...], flips: bool, form: str) -> None:
-    """Compare RUNS in pairs, on the problems that they share."""
+@flags.by
+@flags.forms([*FORMS, *TYPESET])
+@flags.connection
+def compare(runs: tuple[str, ...], flips: bool, by: str | None, form: str) -> None:
+    """Compare RUNS in pairs, on the problems that they share. An experiment stands for its runs."""
     with open_client().database.read() as connection:
-        print_comparison(comparison.pair_up(connection, runs), flips, form)
+        print_comparison(comparison.pair_up(connection, runs, by), flips, form)
 
 
 @click.command()

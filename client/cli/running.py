@@ -3,40 +3,46 @@
 import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
 
+from cobeam.analysis.wording import counted
 from cobeam.api import Client
-from cobeam.api.experiments import list_runs, submit_waves
+from cobeam.api.dry_runs import estimate_run, list_runs
+from cobeam.api.experiments import submit_waves
 from cobeam.api.status import read_status
 from cobeam.cli import flags
-from cobeam.cli.flags import open_client, option
+from cobeam.cli.flags import open_client, open_database, option
+from cobeam.cli.render.asking import follow_problem
 from cobeam.cli.render.progress import finish_run, work_with_progress
-from cobeam.cli.render.rows import print_records
+from cobeam.cli.render.rows import print_records, print_rows
 from cobeam.cli.render.status import print_status
 from cobeam.cli.render.summary import print_experiment
-from cobeam.cli.render.terminal import counted, note
+from cobeam.cli.render.terminal import note
+from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments import is_experiment
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import plan_run
-from cobeam.scheduler.spec import RunSpec
+from cobeam.scheduler.spec import RunSpec, one_question
 from cobeam.worker.options import WorkerOptions
 
 _OVERRIDES = ("name", "limit", "device", "dtype", "priority")  # Of an experiment's file.
+_CEILING = "most_tokens is a ceiling on what one problem generates"
+_HOURS = "hours are on one worker as in those runs, and less if stored traces are reused"
 _spec_options = flags.together(
     click.argument("dataset", required=False),
     option("--method", str, "Use this method; `cobeam methods` lists them."),
     flags.settings("Change a setting; `cobeam methods METHOD` lists them."),
-    option("--name", str, "Name the run. The same command and name continue it."),
+    option("--name", str, "Name the run. The same name continues it, or adds problems to it."),
     option("--limit", click.IntRange(1), "Take at most this many problems."),
     option("--traces-from", str, "Replay this run's traces instead of a dataset.", metavar="RUN"),
     option("--unseen-by", str, "Skip the problems that it was trained on.", metavar="JUDGE"),
     option("--priority", click.IntRange(-1000, 1000), "Go before lower priorities.", default=0),
-    option("--dry-run", bool, "Check an experiment file and list its runs."),
+    option("--dry-run", bool, "Estimate tokens and hours from stored runs, and do nothing."),
     option("--only", str, "Take an experiment's runs with this part in their name.", multiple=True),
     flags.sampling,
     flags.printing,
@@ -68,6 +74,37 @@ def submit(**spec: Any) -> None:
     _start(None, **spec)
 
 
+@click.command()
+@click.argument("question")
+@option("--method", str, "Use this method; `cobeam methods` lists them.", required=True)
+@flags.generators
+@flags.settings("Change a setting; `cobeam methods METHOD` lists them.")
+@option("--answer", str, "Grade it against this gold answer.")
+@option("--kind", click.Choice(get_args(Kind)), "Expect such an answer. [default: inferred]")
+@option("--name", str, "Name the run that it is stored as.")
+@flags.together(flags.seed, flags.device, flags.dtype, flags.worker, flags.printing)
+def ask(
+    question: str,
+    answer: str | None,
+    kind: Kind | None,
+    options: WorkerOptions,
+    form: str,
+    **spec: Any,
+) -> None:
+    """Solve one QUESTION, show the search as it goes, and store it like any run."""
+    client = open_client(options, create=True)
+    plan = plan_run(RunSpec(**one_question(question, answer, kind), **spec), client.database)
+    client.executor.submit(plan, to_work_now=True)
+    name, problem = plan.run.name, plan.problems[0].problem_id
+    record = follow_problem(client, name, problem, quiet=form != "table")
+    if form != "table":
+        with client.view(name, "results") as view:
+            print_rows(view.columns, view, form)
+    note(f"Stored as run {name}; see it again with: cobeam show {shlex.quote(name)} {problem}")
+    if not record.result:
+        raise SystemExit(1)
+
+
 def _start(
     options: WorkerOptions | None, form: str, dry_run: bool, only: Sequence[str], **spec: Any
 ) -> None:
@@ -78,11 +115,12 @@ def _start(
             return _print_runs(experiment, form)
         start = _run_experiment if options else _submit_experiment
         return start(open_client(options, create=True), experiment, form)
-    if dry_run or only:
-        flag = "--dry-run" if dry_run else "--only"
-        raise InputError(f"{flag} is for an experiment file, whose name ends in .yaml")
+    if only:
+        raise InputError("--only is for an experiment file, whose name ends in .yaml")
     if not spec["method"]:
         raise InputError("add --method NAME; `cobeam methods` lists them")
+    if dry_run:
+        return _print_estimate(RunSpec(**spec), form)
     client = open_client(options, create=True)
     plan = plan_run(RunSpec(**spec), client.database)
     client.executor.submit(plan, to_work_now=bool(options))
@@ -139,8 +177,16 @@ def _open_experiment(spec: dict[str, Any], only: Collection[str]) -> Experiment:
 
 
 def _print_runs(experiment: Experiment, form: str) -> None:
-    print_records(records := list_runs(experiment), form)
-    note(f"{counted(len(records), 'run')}; most_tokens is a ceiling on what one problem generates")
+    print_records(records := list_runs(experiment, open_database(create=False)), form)
+    note(f"{counted(len(records), 'run')}; {_CEILING}")
+    if known := [record for record in records if record.get("hours") is not None]:
+        tokens, hours = (sum(record[key] for record in known) for key in ("tokens", "hours"))
+        note(f"{len(known):,} have estimates: {tokens:,} tokens and {hours:,.2f} hours; {_HOURS}")
+
+
+def _print_estimate(spec: RunSpec, form: str) -> None:
+    print_records([record := estimate_run(spec, open_database(create=False))], form)
+    note("; ".join([_CEILING, *[_HOURS] * (record["hours"] is not None)]))
 
 
 def _run_experiment(client: Client, experiment: Experiment, form: str) -> None:

@@ -21,7 +21,7 @@ from cobeam.storage.summary import summarise
 def render_report(connection: Connection, names: Sequence[str]) -> Iterator[str]:
     sides = [ComparedRun(connection, name) for name in names]
     summaries = [summarise(connection, side.run_id) for side in sides]
-    pairs = [pair for two in combinations(sides, 2) if (pair := Pair(*two)).shared]
+    pairs = [pair for two in combinations(sides, 2) if (pair := Pair.of(*two)).shared]
     models = list(dict.fromkeys(model for side in sides for model in side.run.generators))
     shares = [Shares(side, sides) for side in sides]
     problems, trails = [], []

@@ -3,6 +3,7 @@
 import re
 from asyncio import gather
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -39,7 +40,12 @@ async def solve(task: Task, settings: BlenderSettings) -> Outcome:
     assert ranker
     assert fuser
     greedy = Sampling(settings.max_tokens, stop=solution_stops(task.prompt.question_marker))
-    replies = await gather(*(model.generate(task.prompt_text, [greedy]) for model in task.models))
+    replies = await gather(
+        *(
+            m.generate(task.prompt_text, [replace(greedy, trace=n)])
+            for n, m in enumerate(task.models)
+        )
+    )
     traces = [as_trace(task, task.models[n], n, sample) for n, (sample,) in enumerate(replies)]
 
     texts = await gather(*(task.in_plain_words(t.text, task.models[t.index]) for t in traces))

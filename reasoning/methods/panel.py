@@ -48,7 +48,7 @@ class PanelSettings(StepSettings):
 
     def most_tokens(self, models: int) -> int:
         critiques = self.candidates_per_round * self.max_critique_tokens + _CHOICE_TOKENS
-        return self.candidates_per_round * self.most_path_tokens + self.max_steps * critiques
+        return self.candidates_per_round * self.most_solution_tokens + self.max_steps * critiques
 
 
 async def solve(task: Task, settings: PanelSettings) -> Outcome:

@@ -42,7 +42,7 @@ class BeamSettings(StepSettings):
         return even_quotas(list(credits), self.slots_per_path)
 
     def most_tokens(self, models: int) -> int:
-        return self.candidates_per_round * self.most_path_tokens
+        return self.candidates_per_round * self.most_solution_tokens
 
 
 class QuotaSettings(BeamSettings):

@@ -41,6 +41,7 @@ class LiveTraces(TraceSource):
                 seed=self._task.seed("trace", index),
                 halt=halt,
                 resume=resumed.get(index),
+                trace=index,
             )
             for index in indices
         ]
@@ -68,4 +69,5 @@ def read_sample(task: Task, writer: str, index: int, sample: Completion) -> Trac
         stopped,
         sample.confidences,
         array("i", sample.token_ids),
+        sample.origin,
     )

@@ -1,5 +1,6 @@
 """Turns a benchmark's name, a user's file or a hub dataset into problems."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +12,10 @@ from cobeam.scheduler.datasets import hub
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS, download
 from cobeam.scheduler.datasets.columns import Columns
 from cobeam.scheduler.datasets.files import hash_file, read_records
+from cobeam.scheduler.datasets.files.records import Record
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.datasets.problems import read_problems
-from cobeam.storage.runs import Problem
+from cobeam.storage.problems import Problem
 
 HUB_PREFIX = "hf:"
 
@@ -62,6 +64,21 @@ def read_dataset(name: str, copy: Path | None = None, layout: Layout | None = No
     problems = read_problems(path, records, columns := Columns(layout))
     defaults = {"chat": bool(benchmark and benchmark.chat)}
     return Dataset(name, problems, hash_file(path), defaults, columns.describe())
+
+
+def dataset_of_rows(name: str, rows: Sequence[object], layout: Layout) -> Dataset:
+    """Make a dataset of questions, or of mappings that are read like a file's rows."""
+
+    def record(number: int, row: object) -> Record:
+        if not isinstance(row, str | Mapping):
+            raise InputError(f"{name}, row {number}: expected a question or a mapping of columns")
+        fields = {"question": row} if isinstance(row, str) else {str(k): row[k] for k in row}
+        return Record.of(f"{name}, row {number}", fields)
+
+    records = (record(number, row) for number, row in enumerate(rows))
+    problems = read_problems(name, records, columns := Columns(layout))
+    digest = hashlib.sha256(repr(rows).encode(errors="replace")).hexdigest()
+    return Dataset(name, problems, digest, columns=columns.describe())
 
 
 def check_dataset_name(name: str, copy: Path | None) -> None:

@@ -79,6 +79,11 @@ class Columns:
         self.use(role, texts)
         return only_one(record, role, texts)
 
+    @property
+    def used(self) -> set[str]:
+        """The paths that the rows so far have had in some role."""
+        return {"kind"}.union(*self._used.values())
+
     def never_found(self) -> Mapping[str, str]:
         """Give the columns that the user named and no row has, by role."""
         return self._missing
@@ -86,8 +91,7 @@ class Columns:
     def describe(self) -> str:
         roles = (role for role in USUAL_NAMES if self._used[role])
         used = "; ".join(f"{role} from {_listed(list(self._used[role]))}" for role in roles)
-        paths = {path for each in self._used.values() for path in each}
-        touched = paths | {path.partition(".")[0] for path in paths} | {"kind"}
+        touched = {*self.used, *(path.partition(".")[0] for path in self.used)}
         left = dict.fromkeys(
             c for row in self._seen for c in row if {c, fold(c)}.isdisjoint(touched)
         )

@@ -22,6 +22,7 @@ from cobeam.scheduler.datasets.files.records import Record, fold
 _NAMES_OF_AN_OPTION = ("label", "correct", "answer_index", "answer_idx", "correct_index", "cop")
 _NAMES_OF_A_SOLUTION = ("label", "solution", "solutions", "reference_solution")
 _LONGEST_VALUE = 100
+_WORDS_BETWEEN_BARS = re.compile(r"[\w .,'-]++(?:\|[\w .,'-]++)++")  # Unlike 2|x| + 1.
 
 
 def named_gold(record: Record, columns: Columns, *, has_options: bool) -> str | None:
@@ -30,6 +31,19 @@ def named_gold(record: Record, columns: Columns, *, has_options: bool) -> str | 
     golds = {cell.path: gold_in(record, cell, has_options=has_options) for cell in cells}
     columns.use("answer", golds)
     return agreed_gold(record, golds)
+
+
+def accepted_answers(record: Record, columns: Columns) -> list[str]:
+    """Read answers of which any one is right: a list, or a text with a bar between them."""
+    answers: list[str] = []
+    for cell in columns.find(record, "accepted", objects_in(record)):
+        columns.use("accepted", [cell.path])
+        if isinstance(listed := parsed(cell.value), list):
+            answers += _texts(record, Cell(cell.path, listed))
+            continue
+        for text in _texts(record, cell):
+            answers += text.split("|" if _WORDS_BETWEEN_BARS.fullmatch(text) else " | ")
+    return list(dict.fromkeys(filter(None, (final_part(each.strip()) for each in answers))))
 
 
 def possible_golds(
@@ -69,7 +83,8 @@ def gold_in(record: Record, cell: Cell, *, has_options: bool) -> str | None:
     if len(golds) > 1 and not has_options:
         raise record.fault(
             f"{cell.path!r} lists {len(golds)} answers, which could be the parts of one or "
-            f"alternatives; name one, as in --answer-column {cell.path}.0"
+            f"alternatives; name one, as in --answer-column {cell.path}.0, "
+            f"or accept any with --accepted-column {cell.path}"
         )
     return ", ".join(golds) or None
 

@@ -54,6 +54,7 @@ class Draft:
     labels: tuple[str, ...] = ()  # Of the choices, if the file has its own.
     decimal_commas: bool = False
     turns: tuple[Turn, ...] = ()  # Of a chat, before the question.
+    accepted: Sequence[str] = ()  # Answers that count beside `gold`.
 
     def fault(self, cause: str) -> InputError:
         return InputError(f"{self.place}: the answer {str(self.gold)[:40]!r} {cause}")

@@ -22,6 +22,7 @@ USUAL_NAMES = {
         "correct_answer",
         "answerkey",
     ),
+    "accepted": ("accepted_answers", "acceptable_answers", "alternative_answers", "answer_aliases"),
     "context": ("context", "passage"),
     "choices": ("choices", "options"),
     "id": ("id", "problem_id", "question_id", "unique_id", "qid"),
@@ -36,6 +37,7 @@ OTHER_NAMES = {
         *("expected_answer", "ground_truth", "gt_answer", "gt", "reference_answer", "answer_key"),
         *("answers", "targets", "gold_label", "correct_option", "correct_choice"),
     ),
+    "accepted": (),
     "context": ("body", "story", "article", "paragraph", "premise", "premises"),
     "choices": ("answer_choices", "endings", "target_scores", "mc1_targets"),
     "id": (),
@@ -57,6 +59,7 @@ class Layout:
     sheet: str | None = None
     config: str | None = None
     split: str | None = None
+    accepted_column: str | None = None
 
     @cached_property
     def named(self) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Makes problems of a file's rows: all of them, or none."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import cast, get_args
 
 from cobeam.reasoning.answers import Kind
@@ -11,12 +12,18 @@ from cobeam.reasoning.prompts import spell_out
 from cobeam.scheduler.datasets import golds
 from cobeam.scheduler.datasets.columns import Cell, Columns
 from cobeam.scheduler.datasets.files.records import Record
-from cobeam.scheduler.datasets.gold_columns import agreed_gold, named_gold, possible_golds
+from cobeam.scheduler.datasets.gold_columns import (
+    accepted_answers,
+    agreed_gold,
+    named_gold,
+    possible_golds,
+)
 from cobeam.scheduler.datasets.golds import Draft
 from cobeam.scheduler.datasets.layout import Layout
+from cobeam.scheduler.datasets.metadata import read_metadata, without
 from cobeam.scheduler.datasets.options import read_options, split_options, with_distractors
 from cobeam.scheduler.datasets.questions import put_before, read_question
-from cobeam.storage.runs import Problem
+from cobeam.storage.problems import Problem
 
 _LONGEST_ID = 500
 
@@ -24,7 +31,7 @@ _LONGEST_ID = 500
 def read_problems(source: object, records: Iterable[Record], columns: Columns) -> list[Problem]:
     """Read every row. A problem without an id goes by its row, counted from 0."""
     drafts: dict[str, Draft] = {}
-    fallbacks = _Fallbacks(columns)
+    fallbacks, metadata = _Fallbacks(columns), {}
     for row, record in enumerate(records):
         # lm-evaluation-harness logs a document once for each of its filters.
         document = record.text("doc_id") if {"doc_id", "filter"} <= record.fields.keys() else None
@@ -37,7 +44,7 @@ def read_problems(source: object, records: Iterable[Record], columns: Columns) -
             raise record.fault(f"the id {problem_id!r} is used twice; it is also at {place}")
         if len(problem_id) > _LONGEST_ID:
             raise record.fault(f"the id is longer than {_LONGEST_ID} characters")
-        drafts[problem_id] = draft
+        drafts[problem_id], metadata[problem_id] = draft, read_metadata(record, columns.used)
         fallbacks.consider(record, draft, reply)
     if not drafts:
         raise InputError(f"{source} has no problems in it")
@@ -47,7 +54,8 @@ def read_problems(source: object, records: Iterable[Record], columns: Columns) -
     for draft in drafts.values():
         _take_options_from_question(draft)
     settle(list(drafts.values()), columns.layout)
-    return [_problem(key, draft) for key, draft in drafts.items()]
+    used = columns.used
+    return [_problem(key, draft, without(metadata.pop(key), used)) for key, draft in drafts.items()]
 
 
 def read_kind(record: Record) -> Kind | None:
@@ -59,7 +67,18 @@ def read_kind(record: Record) -> Kind | None:
 
 
 def settle(drafts: Sequence[Draft], layout: Layout) -> None:
-    """Give every draft a kind, and a gold answer in the form of that kind."""
+    """Give every draft a kind, and gold answers in the form of that kind."""
+    _settle_golds(drafts, layout)
+    others = [(draft, replace(draft, gold=each)) for draft in drafts for each in draft.accepted]
+    _settle_golds([other for _, other in others], layout)
+    for draft, _ in others:
+        draft.accepted = ()
+    for draft, other in others:
+        if other.gold and other.gold not in (draft.gold, *draft.accepted):
+            draft.accepted = (*draft.accepted, other.gold)
+
+
+def _settle_golds(drafts: Sequence[Draft], layout: Layout) -> None:
     golds.rewrite_numbers([d for d in drafts if d.gold and not d.choices])
     inferred = [draft for draft in drafts if draft.kind is None]
     for draft in inferred:
@@ -110,10 +129,11 @@ class _Fallbacks:
             draft.gold = gold
 
 
-def _problem(key: str, draft: Draft) -> Problem:
+def _problem(key: str, draft: Draft, metadata: Mapping[str, str]) -> Problem:
     question = spell_out(draft.turns) + draft.text + list_choices(draft.choices)
     kind = cast(Kind, draft.kind)
-    return Problem(key, question, draft.gold, kind, draft.choices, draft.turns or None)
+    about = draft.choices, draft.turns or None, draft.accepted or None, metadata
+    return Problem(key, question, draft.gold, kind, *about)
 
 
 def _draft(record: Record, columns: Columns) -> tuple[Draft, Cell | None]:
@@ -126,9 +146,11 @@ def _draft(record: Record, columns: Columns) -> tuple[Draft, Cell | None]:
         gold = None if options.texts else gold
     if options.gold and not gold:
         gold = f"({options.gold})"
+    accepted = accepted_answers(record, columns)
+    gold = gold or next(iter(accepted), None)
     question = put_before(columns.text(record, "context", parents), question)
     kind = columns.layout.kind or read_kind(record)
-    about = options.texts, options.labels, record.decimal_commas, tuple(turns)
+    about = options.texts, options.labels, record.decimal_commas, tuple(turns), accepted
     return Draft(record.place, question, gold, kind, *about), reply
 
 

@@ -11,7 +11,7 @@ from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.experiments.document import Place
 from cobeam.scheduler.planning import resolve_settings
 from cobeam.scheduler.spec import RunSpec
-from cobeam.storage.runs import Problem
+from cobeam.storage.problems import Problem
 
 BEST = "best"
 
@@ -67,8 +67,3 @@ class Entry:
         defaults.setdefault("chat", bool(benchmark and benchmark.chat))
         sample = Dataset(str(spec.dataset), [Problem("", "", None, kind)], "", defaults)
         return resolve_settings(self.method, self.stand_in.settings, sample, self.stand_in.models)
-
-    def most_tokens(self) -> int | None:
-        settings = self.settings()
-        ceilings = (settings.most_tokens(len(self.spec.models)), settings.problem_tokens)
-        return min(filter(None, ceilings), default=None)

@@ -37,14 +37,21 @@ class Schedule:
                     plan_run(entry.stand_in, self._database, self._catalogue)
 
     def take_ready(self) -> Iterator[tuple[Entry, Plan]]:
-        """Plan the waiting runs whose sources and rivals have every problem done."""
+        """Plan the waiting runs whose sources and rivals have every problem done.
+
+        Submit each before asking for the next, since a run that gains problems is done no longer.
+        """
         with self._database.read() as connection:
             done = _done(connection)
-        for entry in [each for each in self.waiting.values() if done.keys() >= set(each.needs)]:
-            with self._document.at(*entry.place):
-                plan = self._plan(entry, done)
-            del self.waiting[entry.name]
-            yield entry, plan
+        for entry in list(self.waiting.values()):  # A run needs only earlier ones.
+            if done.keys() >= set(entry.needs) and self.waiting.keys().isdisjoint(entry.needs):
+                with self._document.at(*entry.place):
+                    plan = self._plan(entry, done)
+                del self.waiting[entry.name]
+                yield entry, plan
+                with self._database.read() as connection:
+                    if entry.name in done and run_progress(connection, done[entry.name]).left:
+                        del done[entry.name]
 
     def _plan(self, entry: Entry, done: dict[str, int]) -> Plan:
         with self._database.read() as connection:

@@ -38,18 +38,22 @@ class ModelInfo:
 
 @contextmanager
 def open_model_info(name: str, revision: str | None = None) -> Iterator[ModelInfo]:
-    """Look at a model without loading its weights or running any code of its own."""
-    if revision and (is_served(name) or model_folder(name)):
-        raise InputError(f"revision is for models on the Hugging Face Hub, which {name} is not")
+    """Look at a model without loading its weights or running any code of its own.
+
+    A server's `revision` is the user's label for its weights.
+    """
+    if revision and not is_served(name) and model_folder(name):
+        raise InputError(
+            f"revision is for the Hugging Face Hub and for servers; {name} is a folder"
+        )
     if not is_served(name):
         yield _of_checkpoint(open_checkpoint(name, revision))
         return
     server = connect(name, RequestLimits(seconds=30))
+    labelled = f"{server.revision} as {revision}" if revision else server.revision
     if not isinstance(server, Server):
         server.http.close()
-        yield ModelInfo(
-            name, server.revision, server.context, None, lambda *_: None, can_score=False
-        )
+        yield ModelInfo(name, labelled, server.context, None, lambda *_: None, can_score=False)
         return
 
     def chat(turns: Sequence[Turn], options: dict[str, object]) -> str | None:
@@ -64,7 +68,7 @@ def open_model_info(name: str, revision: str | None = None) -> Iterator[ModelInf
     with closing(server.http):
         yield ModelInfo(
             name,
-            server.revision,
+            labelled,
             server.context,
             count_tokens,
             chat,

@@ -14,12 +14,11 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.formats import check_number, split_key
+from cobeam.reasoning.grading import GRADER_CHAT, GRADER_PLACEHOLDERS, GradingSettings
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.methods.prune.settings import ORACLE as ORACLE
-from cobeam.reasoning.methods.prune.settings import PruneSettings as PruneSettings
 from cobeam.reasoning.prompts import Prompt, load_template
 from cobeam.reasoning.settings import Settings, StepSettings, TraceSettings, VotingSettings
-from cobeam.scheduler.datasets import Dataset, read_dataset
+from cobeam.scheduler.datasets import Dataset, dataset_of_rows, read_dataset
 from cobeam.scheduler.datasets.defaults import CHAT_LIMITS, MOST_PARAGRAPHS, mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
 from cobeam.scheduler.models.info import open_model_info
@@ -30,8 +29,9 @@ from cobeam.scheduler.planning.prompts import Writer, check_chat_settings, messa
 from cobeam.scheduler.planning.replay import Source, has_tokenizer, open_source
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
-from cobeam.storage.prompts import SHARED_VARIANTS, Prompts
-from cobeam.storage.runs import Member, Problem, RunRecord, package_versions
+from cobeam.storage.problems import Problem
+from cobeam.storage.prompts import MESSAGE, SHARED_VARIANTS, Prompts
+from cobeam.storage.runs import Member, RunRecord, package_versions
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,12 @@ class Catalogue(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.model_info = cache(lambda *model: self.enter_context(open_model_info(*model)))
-        self.dataset = cache(read_dataset)
+        self._read_dataset = cache(read_dataset)
+
+    def dataset_of(self, spec: RunSpec) -> Dataset:
+        if spec.rows is not None:
+            return dataset_of_rows(str(spec.dataset), spec.rows, spec.layout)
+        return self._read_dataset(spec.dataset, spec.copy, spec.layout)
 
 
 def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = None) -> Plan:
@@ -62,7 +67,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     method = find_method(spec.method)
     source = _source(spec, method, database)
     check_models(method, spec.models, replay=bool(source))
-    dataset = source.dataset if source else catalogue.dataset(spec.dataset, spec.copy, spec.layout)
+    dataset = source.dataset if source else catalogue.dataset_of(spec)
     settings = resolve_settings(method, spec.settings, dataset, spec.models)
     _check_against_source(settings, source, spec.models)
     name = check_name(_invent_name(dataset, method) if spec.name is None else spec.name)
@@ -143,9 +148,7 @@ def check_name(name: str) -> str:
 def hash_problems(problems: Sequence[Problem]) -> str:
     digest = hashlib.sha256()
     for problem in problems:
-        digest.update(
-            json.dumps([problem.problem_id, problem.question, problem.gold, problem.kind]).encode()
-        )
+        digest.update(json.dumps(problem.content).encode())
     return digest.hexdigest()
 
 
@@ -266,14 +269,39 @@ def plan_roles(
         key: load_template(getattr(settings, key), placeholders)
         for key, placeholders in settings.templates.items()
     }
+
+    def revision_of(name: str) -> list[str]:
+        own = settings.of_model(models.index(name) + 1 if name in models else None)
+        return [own.revision] if own.revision else []
+
     members = []
     for role, name in settings.roles.items():
-        own = settings.of_model(models.index(name) + 1 if name in models else None)
-        model = catalogue.model_info(*filter(None, [name, own.revision]))
+        model = catalogue.model_info(name, *revision_of(name))
         templates |= roles.role_prompts(model, role, settings)
         members.append(model.as_member(role))
         if model.trained_on and (seen := len(problems) - len(roles.unseen_by(model, problems))):
             log.warning(
                 "the judge was trained on %d of these problems; --unseen-by skips them", seen
             )
-    return members, templates
+    graders, own = plan_grader(
+        settings.grading, problems, catalogue, *revision_of(settings.grading.grader)
+    )
+    return [*members, *graders], templates | own
+
+
+def plan_grader(
+    grading: GradingSettings, problems: Sequence[Problem], catalogue: Catalogue, *revision: str
+) -> tuple[list[Member], dict[str, str]]:
+    """Check the model that grades, if there is one, and load its prompts."""
+    if not grading.grader:
+        return [], {}
+    if problems and not any(problem.kind == "text" and problem.gold for problem in problems):
+        cause = "a grader is for gold answers in free text, and no problem has one"
+        raise InputError(f"{cause}; --kind text takes them all as such")
+    templates = {"grader_prompt": load_template(grading.grader_prompt, GRADER_PLACEHOLDERS)}
+    roles.check_kind(
+        model := catalogue.model_info(grading.grader, *revision), "causal language model"
+    )
+    if chat := message_prompt(model).get(MESSAGE):
+        templates[GRADER_CHAT] = chat.template
+    return [model.as_member("grader")], templates

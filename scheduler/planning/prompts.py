@@ -16,8 +16,8 @@ from cobeam.scheduler.datasets.defaults import default_settings
 from cobeam.scheduler.models.info import ModelInfo
 from cobeam.scheduler.models.servers import is_endpoint
 from cobeam.scheduler.planning.chats import ChatFormat
+from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import MESSAGE
-from cobeam.storage.runs import Problem
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,9 @@ from cobeam.reasoning.methods import Method
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.models.servers import is_served
 from cobeam.storage import runs
+from cobeam.storage.problems import load_problems, with_metadata
 from cobeam.storage.progress import run_progress
+from cobeam.storage.tables import State
 from cobeam.storage.traces import TraceCounts, count_traces
 
 DECIDED_WHEN_WRITTEN = ("temperature", "top_p", "confidence_top_k")
@@ -76,11 +78,12 @@ def open_source(connection: Connection, name: str) -> Source:
         raise InputError(f"run {name!r} {cause}; {instead}")
 
     defaults: dict[str, object] = {"traces": counts.most_traces}
+    defaults |= run.grading.model_dump()
     if run.writer:
         inherited = ("max_tokens", *DECIDED_BY_WRITER, *DECIDED_WHEN_WRITTEN)
         defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
     else:
         pause = min(_LONGEST_PAUSE, max(1, round(counts.mean_length / 3)))
         defaults |= {"chat": True, "max_tokens": 1_000_000, "pause_tokens": pause}
-    problems = runs.load_problems(connection, run_id)
+    problems = with_metadata(connection, run_id, load_problems(connection, run_id, State.DONE))
     return Source(run_id, run, counts, Dataset(run.dataset, problems, run.dataset_hash, defaults))

@@ -16,8 +16,9 @@ from cobeam.scheduler.models.info import ModelInfo
 from cobeam.scheduler.models.servers import is_endpoint
 from cobeam.scheduler.planning.chats import ChatFormat
 from cobeam.scheduler.planning.prompts import message_prompt
+from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import MESSAGE
-from cobeam.storage.runs import JUDGE_FORMAT, Problem
+from cobeam.storage.runs import JUDGE_FORMAT
 
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,7 @@ def test_each_command_has_a_method():
         "datasets": "preview",
         "traces": "import_traces",
         "judge": "train_judge",
+        "import": "import_runs",
     }
     assert [
         name for name in commands.commands if not hasattr(Client, renamed.get(name, name))

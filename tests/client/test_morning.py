@@ -12,6 +12,7 @@ import pytest
 
 from cobeam.api import Client, InputError
 from cobeam.storage import jobs, runs
+from cobeam.storage.problems import Problem
 from tests.support import CHECKOUT
 from tests.support.morning import HOSTILE
 from tests.support.stored import MEMBERS, claim, count, create_run, finish
@@ -20,7 +21,7 @@ from tests.support.stored import MEMBERS, claim, count, create_run, finish
 def store(database, name, marks):
     """A run of these questions, each answered rightly or not."""
     record = runs.RunRecord(name, "cbs", {}, "{question}\n", 0, "d", "", "", 0, {}, MEMBERS)
-    problems = [runs.Problem(str(n), question, "8", "number") for n, question in enumerate(marks)]
+    problems = [Problem(str(n), question, "8", "number") for n, question in enumerate(marks)]
     with database.write() as connection:
         ids = jobs.waiting_ids(connection, runs.create_run(connection, record, problems), 1000)
     for job, right in zip(ids, marks.values(), strict=True):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobeam.reasoning.methods.auto.weighing import find_flaws
-from cobeam.storage.runs import Problem
+from cobeam.storage.problems import Problem
 
 
 def flaws_in(solution, answer="0", question="", kind="number", choices=()):

@@ -14,7 +14,7 @@ from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.prompts import Prompt, load_template
 from cobeam.scheduler.datasets import files, read_dataset
 from cobeam.scheduler.datasets.layout import Layout
-from cobeam.storage.runs import Problem
+from cobeam.storage.problems import Problem
 
 ROWS = [
     {"id": "007", "question": 'Café, "two"\nlines?', "answer": "007"},

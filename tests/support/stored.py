@@ -5,7 +5,8 @@ from sqlalchemy import text
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.task import Outcome
 from cobeam.storage import jobs, runs
-from cobeam.storage.results import Solution, store_solution
+from cobeam.storage.problems import Problem
+from cobeam.storage.results import Grade, Solution, store_solution
 
 MEMBERS = [runs.Member("a", "1"), runs.Member("b", "2")]
 ENSEMBLE = runs.Ensemble({"a": "1", "b": "2"}, device=None, dtype=None)
@@ -14,7 +15,7 @@ ENSEMBLE = runs.Ensemble({"a": "1", "b": "2"}, device=None, dtype=None)
 def create_run(database, name="run", size=3, priority=0, question="How many?"):
     """The ids of the run's jobs."""
     record = runs.RunRecord(name, "cbs", {}, "{question}\n", 0, "d", "", "", priority, {}, MEMBERS)
-    problems = [runs.Problem(str(row), question, "8", "number") for row in range(size)]
+    problems = [Problem(str(row), question, "8", "number") for row in range(size)]
     with database.write() as connection:
         run_id = runs.create_run(connection, record, problems)
         return jobs.waiting_ids(connection, run_id, size)
@@ -26,7 +27,9 @@ def claim(database, job_id, lease_seconds=60):
 
 
 def finish(database, held, verdict="correct", outcome=None, trail=()):
-    solution = Solution(outcome or Outcome("8", "8", False), verdict, Cost(1, 2, 3, 4), trail)
+    solution = Solution(
+        outcome or Outcome("8", "8", False), Grade(verdict), Cost(1, 2, 3, 4), trail
+    )
     with database.write() as connection:
         return store_solution(connection, held, solution)
 

@@ -68,7 +68,7 @@ def test_a_baseline_runs_on_a_real_model_and_resumes_without_computing_again(
 @pytest.mark.parametrize("method", ["best-of-n", "prune --set=pause_tokens=20"])
 def test_a_replay_that_asks_the_writer_costs_what_a_live_run_does(cobeam, problems, method):
     live = [problems, f"--model={REAL}", "--dtype=float32", "--offset=3", "--limit=1"]
-    live += ["--set=traces=4", "--set=max_tokens=30"]
+    live += ["--set=traces=4", "--set=max_tokens=30", "--set=reuse=false"]
     cobeam("run", *live, "--method=self-consistency", "--name=all")
     again, anew = (
         cobeam.rows("run", *source, *f"--method={method}".split())[0]["distinct_tokens"]

@@ -127,7 +127,7 @@ def test_each_model_can_be_set_alone(cobeam, both, chatting):
         ("template_args={tone}", "must be a JSON object"),
         ("template_args=[1]", "valid dictionary"),
         ('template_args={"tokenize":true}', "tokenize is no variable"),
-        ("1.revision=main", "revision is for models on the Hugging Face Hub"),
+        ("1.revision=main", "revision is for the Hugging Face Hub and for servers"),
     ],
 )
 def test_a_wrong_setting_is_named(cobeam, both, settings, cause):

@@ -82,6 +82,7 @@ def test_a_setting_of_a_later_release_differs_only_if_it_is_changed(cobeam, prob
 def test_a_run_on_a_relative_folder_goes_on_from_elsewhere(cobeam, problems, monkeypatch):
     monkeypatch.setenv("COBEAM_DB", f"sqlite:///{Path('cobeam.db').resolve()}")
     vote = ["--method=self-consistency", "--set=traces=2", "--set=max_tokens=4", "--limit=1"]
+    vote.append("--set=reuse=false")
     for name in ("r", "moved"):
         cobeam("submit", problems, *vote, "--model", tiny.save("model", "llama"), "--name", name)
     Path("elsewhere").mkdir()
@@ -143,6 +144,7 @@ def test_a_replay_has_the_traces_and_tokens_of_the_live_run(cobeam, problems, ti
         "--limit=3",
         "--set=max_tokens=20",
         "--set=traces=6",
+        "--set=reuse=false",
     ]
     cobeam("run", *live, "--method=self-consistency", "--name=source")
     cobeam("run", *live, *arm.split(), "--name=live")

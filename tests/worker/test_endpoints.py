@@ -66,7 +66,6 @@ def test_a_vote_needs_two_paths_and_counts_the_reported_tokens(cobeam, vote, ser
         ("--method=best-of-n {a}", "cannot score text"),
         ("--method=cbs-prm {local} --set=reward_model={name}", "cannot score text"),
         ("--method=greedy {a} --set=chat=false", "can only chat"),
-        ("--method=greedy {a} --set=1.revision=main", "revision is for models on the"),
         ("--method=greedy --model=openai:c@{url}", "unknown model of"),
         ("--method=greedy --model=openai:a@{url}/v1?key=1", "cannot hold a password or a query"),
     ],

@@ -1,4 +1,4 @@
-"""Extracts, votes and grades a stored run again, with no model.
+"""Extracts, votes and grades a stored run again. No model is needed, unless one grades.
 
 What the run did stands: where it stopped, which traces it pruned, and which ones voted.
 """
@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -15,28 +16,41 @@ from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.trail import OwnAnswer, Trace
 from cobeam.reasoning.voting import group_answers, usual_outcome
 from cobeam.storage.database import Database
+from cobeam.storage.problems import Problem
 from cobeam.storage.records import ProblemRecord, load_records
-from cobeam.storage.results import Changes, replace_verdicts
-from cobeam.storage.runs import Problem, RunRecord, find_run, load_run, load_source
+from cobeam.storage.results import Changes, Grade, replace_verdicts
+from cobeam.storage.runs import RunRecord, change_grading, load_run, load_source
 from cobeam.storage.tables import State
 from cobeam.storage.traces import load_traces
 from cobeam.worker.grading.grader import Grader
+from cobeam.worker.grading.marking import AskGrader, Marker, Rival, Rows, find_rivals
+
+_PROBLEMS_AT_ONCE = 32  # So that a model that grades has a batch.
 
 
-def regrade_run(database: Database, name: str) -> int:
-    """Regrade a run, and count the verdicts that changed."""
+def regrade_run(database: Database, run_id: int, run: RunRecord, ask: AskGrader) -> int:
+    """Regrade a stored run with the grading of `run`, and count the verdicts that changed."""
     with database.read() as connection, closing(Grader()) as grader:
-        run_id = find_run(connection, name)
-        regrader = _Regrader(connection, load_run(connection, run_id), grader)
+        stored = load_run(connection, run_id)
+        regrader = _Regrader(connection, run, grader, ask, _grader_of(run) == _grader_of(stored))
 
         async def regrade() -> list[Changes]:
             done = (r for r in load_records(connection, run_id) if r.job.state == State.DONE)
-            return [await regrader.changes(record) for record in done]
+            changes: list[Changes] = []
+            while batch := list(islice(done, _PROBLEMS_AT_ONCE)):
+                changes += await asyncio.gather(*map(regrader.changes, batch))
+            return changes
 
         changes = asyncio.run(regrade())
     with database.write() as connection:
+        if run != stored:
+            change_grading(connection, run_id, run)
         replace_verdicts(connection, run_id, changes)
     return sum("verdict" in each.result for each in changes)
+
+
+def _grader_of(run: RunRecord) -> object:
+    return [m for m in run.members if m.role == "grader"], run.templates.get("grader_prompt")
 
 
 def task_for_grading(problem: Problem, run: RunRecord, source: RunRecord, grader: Grader) -> Task:
@@ -66,8 +80,16 @@ async def decide_again(
 
 
 class _Regrader:
-    def __init__(self, connection: Connection, run: RunRecord, grader: Grader) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        run: RunRecord,
+        grader: Grader,
+        ask: AskGrader,
+        same_grader: bool,
+    ) -> None:
         self._connection, self._run, self._grader = connection, run, grader
+        self._ask, self._same_grader = ask, same_grader
         self._source = load_source(connection, run)
 
     async def changes(self, stored: ProblemRecord) -> Changes:
@@ -80,6 +102,7 @@ class _Regrader:
             for trace, final in zip(traces, finals, strict=True)
         ]
         result: Mapping[str, object] = {}
+        marker = Marker(self._grader, problem, self._run)
         if stored.result:
             outcome, weights = await decide_again(task, stored, traces)
             if stored.result.output not in (outcome.output, *(row.text for row in rows)):
@@ -88,16 +111,29 @@ class _Regrader:
             groups = await group_answers(finals, task.equivalent) if weights else ()
             for trace, new, group in zip(traces, values, groups, strict=False):
                 new.update(answer_group=group, vote_weight=weights.get(trace.index))
-            verdict = await self._grader.grade(outcome.answer, problem.gold, problem.kind)
-            result = _changed(stored.result, {**asdict(outcome), "verdict": verdict})
-        for row, final, new in zip(rows, finals, values, strict=True):
-            if row.correct is not None:
-                verdict = await self._grader.grade(final, problem.gold, problem.kind)
-                new["correct"] = verdict == "correct"
+            grade = await self._grade(marker, task, stored, outcome, values)
+            result = _changed(stored.result, asdict(outcome) | asdict(grade))
+            for row, final, new in zip(rows, finals, values, strict=True):
+                if row.correct is not None or final is not None or not row.stopped:
+                    new["correct"] = await marker.mark(final)
         changed = {
             row.trace_index: _changed(row, new) for row, new in zip(rows, values, strict=True)
         }
         return Changes(stored.job.id, result, {index: new for index, new in changed.items() if new})
+
+    async def _grade(
+        self, marker: Marker, task: Task, stored: ProblemRecord, outcome: Outcome, values: Rows
+    ) -> Grade:
+        def rivals() -> list[Rival]:
+            traces = [row._asdict() | new for row, new in zip(stored.traces, values, strict=True)]
+            return find_rivals(task, traces, [row._asdict() for row in stored.candidates])
+
+        async def ask(request: str) -> str:
+            reply: str | None = stored.result.grader_reply
+            stands = self._same_grader and outcome.output == stored.result.output
+            return reply if stands and reply is not None else await self._ask(request)
+
+        return await marker.grade(task, outcome, rivals, ask)
 
     def _final_answers(
         self, problem: Problem, traces: Sequence[Trace], rows: Sequence[Row]

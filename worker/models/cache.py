@@ -89,7 +89,7 @@ class ModelCache:
             server = connect(copy.name, limits)
         except InputError as error:  # It was fit for the run at submission.
             raise OutageError(str(error)) from error
-        if server.revision != copy.revision:
+        if not f"{copy.revision} as ".startswith(f"{server.revision} as "):  # A label may follow.
             server.http.close()
             raise OutageError(
                 f"the server of {copy.name} has loaded another model since submission"

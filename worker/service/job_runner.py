@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from threading import Event, Lock
 from typing import Any, TypeVar
@@ -12,21 +13,26 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from cobeam.reasoning.errors import OutageError, first_line
+from cobeam.reasoning.models import Completion
 from cobeam.reasoning.prompts import Prompt
 from cobeam.scheduler.models.servers.http import ServerChangedError, ServerError
 from cobeam.storage import jobs
 from cobeam.storage.database import Database, is_outage
 from cobeam.storage.journal import append_entries, drop_entries, load_entries
+from cobeam.storage.live import store_activity
+from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import load_prompts
 from cobeam.storage.results import Solution, store_solution
-from cobeam.storage.runs import Problem
 from cobeam.storage.spending import spend
+from cobeam.storage.traces import find_samples
 from cobeam.worker.options import WorkerOptions
 from cobeam.worker.service.backoff import Refusals, report_outage
 from cobeam.worker.service.joining import JoinedRun, UnfitError, any_succeeds, prepare, register
 from cobeam.worker.service.shared_lock import SharedLock
+from cobeam.worker.solving.attempt import Resources
 from cobeam.worker.solving.budget import RunPausedError
 from cobeam.worker.solving.journal import Journal
+from cobeam.worker.solving.progress import AttemptProgress
 from cobeam.worker.solving.solver import Solver
 
 log = logging.getLogger(__name__)
@@ -57,6 +63,7 @@ class JobRunner:
         self._queue, self._worker = queue, worker
         self._leaving = Event()
         self._held: dict[jobs.Claim, Event] = {}  # The event is set when the lease is lost.
+        self._progress: dict[jobs.Claim, AttemptProgress] = {}
         self._runs: dict[int, JoinedRun] = {}
         self._runs_lock = Lock()
         self._renewed = time.monotonic()
@@ -71,14 +78,24 @@ class JobRunner:
         self._leaving.set()
 
     def renew_leases(self) -> None:
-        """Renew the leases, which is also how a worker learns that a job was cancelled."""
+        """Renew the leases, which is also how a worker learns that a job was cancelled.
+
+        The same transaction says how far each job has come.
+        """
         lease = self._options.lease_seconds
         if time.monotonic() - self._renewed < min(1, lease / 6):
             return
         if held := self._held.copy():
+            progress = {c: each for c, each in self._progress.copy().items() if c in held}
             with self._database.write() as connection:
                 for claim in jobs.renew(connection, held, lease):
                     held[claim].set()
+                    progress.pop(claim, None)
+                for claim, each in progress.items():
+                    if news := each.news():
+                        store_activity(connection, claim, *news)
+            for each in progress.values():
+                each.mark_stored()
         self._renewed = time.monotonic()
 
     def work(self, job_id: int) -> None:
@@ -89,12 +106,12 @@ class JobRunner:
         claim = self._commit(lambda c: jobs.claim(c, job_id, *terms, self._refusals.runs))
         if claim is None:
             return
-        self._held[claim] = Event()
+        self._held[claim], self._progress[claim] = Event(), AttemptProgress()
         try:
             with self._lock.take(alone=claim.suspect):
                 self._attempt(claim)
         finally:
-            del self._held[claim]
+            del self._held[claim], self._progress[claim]
             self.job_ended.set()
 
     def _attempt(self, claim: jobs.Claim) -> None:
@@ -106,7 +123,9 @@ class JobRunner:
                 journal = Journal(self._commit(lambda c: load_entries(c, claim.job_id)))
             solution = self._solve(claim, run, journal)
             stored = self._commit(lambda connection: store_solution(connection, claim, solution))
-            log.info("%s: %s", label, solution.verdict if stored else "no longer this worker's")
+            log.info(
+                "%s: %s", label, solution.grade.verdict if stored else "no longer this worker's"
+            )
         except (asyncio.CancelledError, OutageError) as interruption:
             self._give_back(claim, interruption)
             log.info("%s: given up unfinished", label)
@@ -151,14 +170,17 @@ class JobRunner:
                 others = self._commit(
                     lambda c: jobs.other_problems(c, claim, _CONTROLS), writes=False
                 )
-                attempts = (self._start(claim, run, problem, Journal()) for problem in others)
+                attempts = (self._start(claim, run, problem, Resources()) for problem in others)
             return asyncio.run(self._watch(any_succeeds(attempts), claim, Journal()))
 
         self._save_spending(claim, run)
         if claim.suspect:
             self._commit(lambda connection: jobs.start_alone(connection, claim))
         try:
-            solving = self._start(claim, run, claim.problem, journal)
+            own = Resources(
+                journal, find_samples=self._find_samples, progress=self._progress[claim]
+            )
+            solving = self._start(claim, run, claim.problem, own)
             return asyncio.run(self._watch(solving, claim, journal))
         except ImportError as error:
             raise UnfitError(f"this worker lacks a package: {first_line(error)}") from error
@@ -168,7 +190,7 @@ class JobRunner:
             raise UnfitError(f"{first_line(error)}; no other problem fared better") from error
 
     def _start(
-        self, claim: jobs.Claim, run: JoinedRun, problem: Problem, journal: Journal
+        self, claim: jobs.Claim, run: JoinedRun, problem: Problem, resources: Resources
     ) -> Coroutine[Any, Any, Solution]:
         recording = None
         if recordings := run.recordings:
@@ -178,7 +200,11 @@ class JobRunner:
         if variant := problem.variant:
             found = self._commit(lambda c: load_prompts(c, claim.run_id, [variant]), writes=False)
             prompts = found.get(variant, {})
-        return self._solver.solve(run.record, problem, recording, journal, prompts, run.budget)
+        resources = replace(resources, own_prompts=prompts, run_budget=run.budget)
+        return self._solver.solve(run.record, problem, recording, resources)
+
+    def _find_samples(self, keys: Collection[str], top_k: int) -> Mapping[str, Completion]:
+        return self._commit(lambda c: find_samples(c, keys, top_k), writes=False)
 
     def _save_spending(self, claim: jobs.Claim, run: JoinedRun) -> None:
         """Tell the other workers what this one has spent, and learn the run's limit and total."""
@@ -210,12 +236,14 @@ class JobRunner:
     def _join(self, claim: jobs.Claim) -> JoinedRun:
         run_id = claim.run_id
         with self._runs_lock:
-            if run_id not in self._runs:
+            known = self._runs.get(run_id)
+            if not known or claim.job_id > known.last_job_id:  # It has been extended.
                 if refusal := self._refusals.current.get(run_id):
                     raise UnfitError(str(refusal))
                 signed = self._commit(lambda c: register(c, run_id, self._worker, self._solver))
                 preparing = prepare(*signed, self._solver)
-                self._runs[run_id] = asyncio.run(self._watch(preparing, claim, Journal()))
+                joined = asyncio.run(self._watch(preparing, claim, Journal()))
+                self._runs[run_id] = replace(joined, budget=known.budget) if known else joined
             return self._runs[run_id]
 
     def _commit(self, transaction: Callable[[Connection], T], *, writes: bool = True) -> T:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from cobeam.reasoning.errors import InputError, OutageError
 from cobeam.reasoning.methods import find_method
 from cobeam.scheduler.models.servers.http import ServerError
-from cobeam.storage import runs
+from cobeam.storage import jobs, runs
 from cobeam.storage.runs import package_versions
 from cobeam.worker.solving.budget import RunBudget
 from cobeam.worker.solving.recordings import Recordings
@@ -60,23 +60,26 @@ class UnfitError(OutageError):
 class JoinedRun:
     record: runs.RunRecord
     recordings: Recordings | None  # If it is a replay.
+    last_job_id: int  # A later job came with an extension, which may have brought new prompts.
     control: ControlTrial = field(default_factory=ControlTrial)
     budget: RunBudget = field(default_factory=RunBudget)
 
 
 def register(
     connection: Connection, run_id: int, worker: str, solver: Solver
-) -> tuple[runs.RunRecord, runs.RunRecord]:
-    """Record how the worker runs the models. Give the run, and the one that wrote its traces."""
+) -> tuple[runs.RunRecord, runs.RunRecord, int]:
+    """Record how the worker runs the models. Give the run, its traces' writer and its last job."""
     placements = [{**each, "packages": package_versions()} for each in solver.placements()]
     runs.record_placements(connection, run_id, worker, placements)
     for server in solver.servers:
         runs.settle_identity(connection, run_id, server.name, server.identity)
-    run = runs.load_run(connection, run_id)
-    return run, runs.load_source(connection, run)
+    last_job_id, run = jobs.last_id(connection, run_id), runs.load_run(connection, run_id)
+    return run, runs.load_source(connection, run), last_job_id
 
 
-async def prepare(run: runs.RunRecord, source: runs.RunRecord, solver: Solver) -> JoinedRun:
+async def prepare(
+    run: runs.RunRecord, source: runs.RunRecord, last_job_id: int, solver: Solver
+) -> JoinedRun:
     """Check that the worker has the run's method, and that its servers hold the run's weights."""
     try:
         find_method(run.method).resolve(run.settings, {})
@@ -84,4 +87,4 @@ async def prepare(run: runs.RunRecord, source: runs.RunRecord, solver: Solver) -
         replayed = run.source_id and Recordings(run.source_id, source, run.writer)
     except (InputError, OutageError, ServerError) as error:
         raise UnfitError(str(error)) from error
-    return JoinedRun(run, replayed or None)
+    return JoinedRun(run, replayed or None, last_job_id)

@@ -2,21 +2,25 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, TypeVar
 
 from cobeam.reasoning.cost import Cost
-from cobeam.reasoning.formats import Format
-from cobeam.reasoning.judge import CausalJudge, JudgeSettings, VerdictJudge
+from cobeam.reasoning.formats import ModelSettings
+from cobeam.reasoning.grading import GRADER_CHAT
+from cobeam.reasoning.judge import CausalJudge, JudgeSettings, VerdictJudge, ask_briefly
 from cobeam.reasoning.models import Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.settings import Role
 from cobeam.reasoning.task import Roles
 from cobeam.reasoning.trail import EndpointRemark
-from cobeam.scheduler.models.servers import Endpoint
+from cobeam.scheduler.models.servers import Endpoint, is_served
+from cobeam.scheduler.models.servers.address import parse_address
+from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import MESSAGE
-from cobeam.storage.runs import JUDGE_FORMAT, Problem, RunRecord
+from cobeam.storage.runs import JUDGE_FORMAT, RunRecord
 from cobeam.worker.backend import Backend
 from cobeam.worker.models.specialists.roles import (
     ClassifierJudge,
@@ -29,12 +33,26 @@ from cobeam.worker.solving.endpoint_model import EndpointModel
 from cobeam.worker.solving.journal import Journal, content_key
 from cobeam.worker.solving.metered_model import MeteredModel
 from cobeam.worker.solving.own_format import OwnFormat
+from cobeam.worker.solving.progress import AttemptProgress
+from cobeam.worker.solving.reuse import FindSamples, TraceReuse
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Specialist)
 
 _BARE_PROMPT = Prompt(PLACEHOLDER)
+_GRADER_TOKENS = 64
 _SECONDS_FOR_PAID_REPLIES = 5  # When a worker is told to stop.
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What an attempt gets from its job."""
+
+    journal: Journal = field(default_factory=Journal)
+    own_prompts: Mapping[str, Prompt] = field(default_factory=dict)  # If it came as a chat.
+    run_budget: RunBudget | None = None
+    find_samples: FindSamples | None = None
+    progress: AttemptProgress = field(default_factory=AttemptProgress)
 
 
 class Attempt:
@@ -44,22 +62,20 @@ class Attempt:
         self,
         run: RunRecord,
         problem: Problem,
-        journal: Journal,
+        resources: Resources,
         open_backend: Callable[[str, Prompt], Backend],
         loaded: Mapping[str, Any],
-        own_prompts: Mapping[str, Prompt],
-        run_budget: RunBudget | None,
     ) -> None:
-        """`own_prompts` are the problem's, if it came as a chat."""
         limits = run.settings["problem_tokens"], run.settings["problem_seconds"]
-        self.budget = TokenBudget(*limits, run_budget)
-        self.prompts = {**run.prompts.get(problem.kind, {}), **own_prompts}
+        self.budget = TokenBudget(*limits, resources.run_budget)
+        self.prompts = {**run.prompts.get(problem.kind, {}), **resources.own_prompts}
         self.prompt = self.prompts.get(run.writer.name if run.writer else "") or run.prompt(
             problem.kind
         )
         self.message_prompts = run.prompts.get(MESSAGE, {})
         self.metered: list[MeteredModel] = []
-        self._run, self._problem, self._journal = run, problem, journal
+        self._run, self._problem, self._resources = run, problem, resources
+        self._journal = resources.journal
         self._open_backend, self._loaded = open_backend, loaded
         self._revisions = run.ensemble.revisions
         self._endpoints: list[EndpointModel] = []
@@ -105,23 +121,49 @@ class Attempt:
             aggregator=model_for("aggregator", self.writer),
         )
 
+    async def ask_grader(self) -> str:
+        """Put the problem's question to the run's grader, and give its reply."""
+        chat = self._run.templates.get(GRADER_CHAT)
+        prompt = Prompt(chat, chat=True) if chat else Prompt(f"{PLACEHOLDER}\n")
+        model = self._model(str(self._run.model_for("grader")), prompt)
+        reply = await ask_briefly(model, prompt, self._problem.question, _GRADER_TOKENS)
+        return reply.text.strip()
+
     async def cost(self) -> Cost:
         recalled = Cost(replayed_calls=self._journal.recalled_calls)
         models: list[MeteredModel | EndpointModel] = [*self.metered, *self._endpoints]
         return sum([await model.cost() for model in models], self._other_cost + recalled)
 
-    def _model(self, name: str, prompt: Prompt, settings: Format | None = None) -> Model:
+    def _model(self, name: str, prompt: Prompt, settings: ModelSettings | None = None) -> Model:
         """Lend a model for one use. Only a judge or a reward model has no `settings`."""
         question, terms = self._problem.question, (self._journal, self.budget)
+        reuse = self._reuse(name, settings)
         if isinstance(endpoint := self._loaded[name], Endpoint):
-            self._endpoints.append(EndpointModel(endpoint, *terms, prompt, question, settings))
+            self._endpoints.append(
+                EndpointModel(endpoint, *terms, prompt, question, settings, reuse)
+            )
             return self._endpoints[-1]
         backend, revision = self._open_backend(name, prompt), self._revisions[name]
         texts = self._problem.texts
         self.metered.append(
-            MeteredModel(backend, prompt.preamble, *terms, revision, question, prompt, texts)
+            MeteredModel(backend, prompt.preamble, *terms, revision, question, prompt, texts, reuse)
         )
         return self.metered[-1]
+
+    def _reuse(self, name: str, settings: ModelSettings | None) -> TraceReuse:
+        """Identify a model's weights. A server's are known only by the user's label for them."""
+        weights: object = None
+        if not (served := is_served(name)):
+            weights = self._revisions[name], self._run.ensemble.dtype_of(name)
+        elif settings and settings.revision:
+            address = parse_address(name)
+            weights = address.dialect, address.model, self._revisions[name]
+        find = self._resources.find_samples if self._run.typed_settings.reuses_traces else None
+        # A replay can use a local model's confidences, and never a server's.
+        needs_confidences = not served or self._run.declared.needs_confidences
+        return TraceReuse(
+            weights, find, served, needs_confidences, self._resources.progress.lengths
+        )
 
     def _judge(self, name: str) -> PairJudge:
         if (template := self._run.templates.get("judge_template")) is None:

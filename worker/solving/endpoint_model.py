@@ -19,6 +19,7 @@ from cobeam.reasoning.trail import EndpointRemark
 from cobeam.scheduler.models.servers.endpoint import Endpoint, Reply, estimate_tokens
 from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.journal import Journal, content_key
+from cobeam.worker.solving.reuse import TraceReuse
 
 _THINKING_ROOM = 8192  # For a brief reply of a model that cannot stop thinking.
 _POLL_SECONDS = 0.02
@@ -35,6 +36,7 @@ class EndpointModel:
         prompt: Prompt,
         question: str,
         settings: Format | None,
+        reuse: TraceReuse,
     ) -> None:
         """A judge has no `settings`. Its prompts count towards `run_tokens` too."""
         self.name, self.context = endpoint.name, endpoint.context
@@ -42,6 +44,7 @@ class EndpointModel:
         self._endpoint, self._journal, self._budget = endpoint, journal, budget
         self._prompt, self._prompt_text = prompt, prompt.render(question)
         self._variables, self._judges = (settings or Format()).template_variables, not settings
+        self._reuse = reuse
         self._requests: list[Future[Any]] = []
         self._on_their_way, self._is_leaving = 0, False
         self._asked: set[str] = set()
@@ -55,8 +58,12 @@ class EndpointModel:
         if (goes_on and not is_brief) or any(each.halt or each.resume for each in samplings):
             raise InputError(f"{self.name} only writes whole replies, and cannot pause or go on")
 
+        async def ask(wanted: Sequence[Sampling]) -> list[Completion]:
+            return await asyncio.gather(*(self._sample(prefix, each) for each in wanted))
+
         async def draw(rationed: Sequence[Sampling]) -> list[Completion]:
-            return await asyncio.gather(*(self._sample(prefix, each) for each in rationed))
+            keys = self._reuse.keys((prefix, self._prompt.turns, self._variables), rationed)
+            return await self._reuse.draw(keys, rationed, ask, time.perf_counter)
 
         started = time.perf_counter()
         samples, tokens = await self._budget.ration(samplings, draw)
@@ -86,7 +93,7 @@ class EndpointModel:
         """Do nothing, as the endpoint looks after its own cache."""
 
     async def cost(self) -> Cost:
-        return self._cost
+        return self._cost + self._reuse.saved
 
     async def leave(self, seconds: float | None) -> None:
         """Send no more, and wait up to so long for the replies that are being paid for."""
@@ -117,6 +124,7 @@ class EndpointModel:
             reply = await asyncio.shield(asyncio.wrap_future(request))
             self._cost += Cost(computed_tokens=reply.prompt_tokens + reply.tokens)
         self.remarks |= {EndpointRemark(self.name, remark): None for remark in reply.remarks}
+        self._reuse.note_length(sampling, reply.tokens)
         cut = cut_at_stop(reply.text, sampling.stop, "", "")
         ending = "stop" if cut else reply.ending
         return Completion(

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from cobeam.reasoning.cost import Cost, count_nodes, shared_length
 from cobeam.reasoning.errors import InputError
@@ -14,6 +15,7 @@ from cobeam.worker.backend import Backend, SampleCallbacks
 from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.encoding import Encoder
 from cobeam.worker.solving.journal import Journal, content_key
+from cobeam.worker.solving.reuse import TraceReuse
 
 _A_WORD = "A"
 _BARE_PROMPT = Prompt(PLACEHOLDER)
@@ -32,7 +34,9 @@ class MeteredModel:
         question: str = "",
         prompt: Prompt = _BARE_PROMPT,
         texts: Sequence[str] = (),
+        reuse: TraceReuse | None = None,
     ) -> None:
+        self._reuse = reuse or TraceReuse()
         self.name, self.context = backend.name, backend.context
         self._backend, self._journal, self._budget = backend, journal, budget
         self._identity, self._preamble = (backend.name, revision), preamble
@@ -70,7 +74,14 @@ class MeteredModel:
             prompt = await self._encode_to_continue(prefix)
             room = self.context - len(prompt)
             fitting = [replace(each, max_tokens=min(each.max_tokens, room)) for each in rationed]
-            samples = await self._sample(prefix, prompt, fitting)
+            samples = await self._reuse.draw(
+                self._reuse.keys(prompt, samplings),
+                fitting,
+                partial(self._sample, prefix, prompt),
+                lambda: self._backend.spent.seconds,
+                lambda tokens, start: self._backend.decode([*prompt, *tokens], len(prompt) + start),
+            )
+            samples = [await self._in_whole_characters(prompt, sample) for sample in samples]
             self._sequences += (array("i", [*prompt, *s.token_ids]) for s in samples if s.tokens)
             return samples
 
@@ -109,10 +120,15 @@ class MeteredModel:
 
     async def cost(self) -> Cost:
         (preamble,) = await self._encode([self._preamble])
-        return self._backend.spent + Cost(
-            generated_tokens=self._generated_tokens,
-            scored_tokens=self._scored_tokens,
-            distinct_tokens=count_nodes([array("i", preamble), *self._sequences]) - len(preamble),
+        return (
+            self._backend.spent
+            + self._reuse.saved
+            + Cost(
+                generated_tokens=self._generated_tokens,
+                scored_tokens=self._scored_tokens,
+                distinct_tokens=count_nodes([array("i", preamble), *self._sequences])
+                - len(preamble),
+            )
         )
 
     async def _encode_to_continue(self, prefix: str) -> list[int]:
@@ -170,7 +186,9 @@ class MeteredModel:
             self._journal.note_sample(keys[place], samples[place])
 
         resumed = [replace(samplings[place], resume=samples[place]) for place in unfinished]
-        callbacks = SampleCallbacks(report, self._budget.out_of_time, lambda *a: bool(stopped(*a)))
+        callbacks = SampleCallbacks(
+            report, self._budget.out_of_time, lambda *a: bool(stopped(*a)), self._reuse.note_length
+        )
         limits = [sampling.max_tokens - sampling.so_far.tokens for sampling in resumed]
         async with self._budget.run.admit(limits) as taken:
             try:
@@ -178,7 +196,7 @@ class MeteredModel:
             finally:
                 ends = zip(unfinished, resumed, strict=True)
                 taken += (samples[place].tokens - each.so_far.tokens for place, each in ends)
-        return [await self._in_whole_characters(prompt, sample) for sample in samples]
+        return samples
 
     async def _in_whole_characters(self, prompt: list[int], sample: Completion) -> Completion:
         """Drop the part of a character in which a limit or a halt has left the text."""

@@ -15,7 +15,8 @@ from cobeam.reasoning.trail import Trace
 from cobeam.scheduler.models.checkpoints import open_checkpoint
 from cobeam.scheduler.models.folders import locate
 from cobeam.scheduler.planning.replay import has_tokenizer
-from cobeam.storage.runs import Member, Problem, RunRecord
+from cobeam.storage.problems import Problem
+from cobeam.storage.runs import Member, RunRecord
 from cobeam.storage.traces import load_traces
 from cobeam.worker.engine.tokenizer import LocalTokenizer, Tokenizer
 from cobeam.worker.grading.regrading import read_again

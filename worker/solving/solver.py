@@ -1,7 +1,9 @@
 """Runs a method on one problem with the loaded models, and grades its answer."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cobeam.reasoning.cost import Cost
@@ -13,15 +15,16 @@ from cobeam.reasoning.traces.source import Recording
 from cobeam.reasoning.trail import Event, FinalAnswer, Mark, OwnAnswer, Trace, Vote
 from cobeam.reasoning.voting import usual_outcome
 from cobeam.scheduler.models.servers import Endpoint, Served, Server
-from cobeam.storage.results import Solution
-from cobeam.storage.runs import Problem, RunRecord
+from cobeam.storage import tables
+from cobeam.storage.problems import Problem
+from cobeam.storage.results import Solution, as_in_views
+from cobeam.storage.runs import RunRecord
 from cobeam.worker.backend import Backend
 from cobeam.worker.grading.grader import Grader
+from cobeam.worker.grading.marking import Marker, Rival, find_rivals
 from cobeam.worker.models.cache import Loaded
 from cobeam.worker.models.remote import RemoteModel
-from cobeam.worker.solving.attempt import Attempt
-from cobeam.worker.solving.budget import RunBudget
-from cobeam.worker.solving.journal import Journal
+from cobeam.worker.solving.attempt import Attempt, Resources
 from cobeam.worker.solving.recordings import count_replayed
 
 if TYPE_CHECKING:
@@ -49,16 +52,11 @@ class Solver:
         return max(_LEAST_IN_FLIGHT, self.engine.problems_in_flight if self.engine else 0)
 
     async def solve(
-        self,
-        run: RunRecord,
-        problem: Problem,
-        recording: Recording | None,
-        journal: Journal,
-        own_prompts: Mapping[str, Prompt] = {},
-        budget: RunBudget | None = None,
+        self, run: RunRecord, problem: Problem, recording: Recording | None, resources: Resources
     ) -> Solution:
         method = find_method(run.method)
-        async with self.attempt(run, problem, journal, own_prompts, budget) as attempt:
+        resources.progress.has_rounds = run.typed_settings.shares_text
+        async with self.attempt(run, problem, resources) as attempt:
             models = list(map(attempt.writer, run.generators))
             for model in attempt.metered:
                 await model.check_room(problem.problem_id)
@@ -74,6 +72,7 @@ class Solver:
                 attempt.roles(),
                 recording,
                 run.templates,
+                resources.progress.trail,
                 prompts=attempt.prompts,
                 message_prompts=attempt.message_prompts,
             )
@@ -87,19 +86,25 @@ class Solver:
         await self.check_servers(run)
         if not await _is_usual(task, outcome):
             task.trail.append(OwnAnswer(outcome.answer))
-        verdict = await self.grader.grade(outcome.answer, problem.gold, problem.kind)
-        events = [*task.trail, *attempt.remarks, *await self._mark(problem, task.trail)]
-        return Solution(outcome, verdict, cost, events, attempt.budget.limit_reached)
+        marker = Marker(self.grader, problem, run)
 
-    def attempt(
-        self,
-        run: RunRecord,
-        problem: Problem,
-        journal: Journal,
-        own_prompts: Mapping[str, Prompt] = {},
-        budget: RunBudget | None = None,
-    ) -> Attempt:
-        return Attempt(run, problem, journal, self._backend, self.loaded, own_prompts, budget)
+        def rivals() -> list[Rival]:
+            rows = as_in_views(task.trail)
+            return find_rivals(task, rows[tables.Trace], rows[tables.Candidate])
+
+        grade = await marker.grade(task, outcome, rivals, partial(self.ask_grader, run, resources))
+        events = [*task.trail, *attempt.remarks, *await _mark_traces(marker, task.trail)]
+        return Solution(outcome, grade, cost, events, attempt.budget.limit_reached)
+
+    def attempt(self, run: RunRecord, problem: Problem, resources: Resources) -> Attempt:
+        return Attempt(run, problem, resources, self._backend, self.loaded)
+
+    async def ask_grader(self, run: RunRecord, resources: Resources, request: str) -> str:
+        """Get the grader's reply, which is outside the problem's limits and costs."""
+        unlimited = {**run.settings, "problem_tokens": None, "problem_seconds": None}
+        asked = replace(run, settings=unlimited), Problem("", request, None, "text")
+        async with self.attempt(*asked, resources) as attempt:
+            return await attempt.ask_grader()
 
     async def ping_endpoints(self) -> None:
         """Have each endpoint answer the least of questions."""
@@ -123,21 +128,19 @@ class Solver:
             self.engine.close()
         self.grader.close()
 
-    async def _mark(self, problem: Problem, trail: Sequence[Event]) -> list[Mark]:
-        """Grade every trace whose end is known, for pass@k."""
-        answers = {e.index: e.answer for e in trail if isinstance(e, Trace) and not e.stopped}
-        answers |= {e.index: e.answer for e in trail if isinstance(e, FinalAnswer)}
-        return [
-            Mark(index, await self.grader.grade(answer, problem.gold, problem.kind) == "correct")
-            for index, answer in answers.items()
-            if problem.gold is not None
-        ]
-
     def _backend(self, name: str, prompt: Prompt) -> Backend:
         if isinstance(server := self.loaded[name], Server):
             return RemoteModel(server, chat=prompt.chat)
         assert self.engine
         return self.engine.backend(name, prompt.preamble, chat=prompt.chat)
+
+
+async def _mark_traces(marker: Marker, trail: Sequence[Event]) -> list[Mark]:
+    """Grade every trace whose end is known, for pass@k."""
+    answers = {e.index: e.answer for e in trail if isinstance(e, Trace) and not e.stopped}
+    answers |= {e.index: e.answer for e in trail if isinstance(e, FinalAnswer)}
+    marks = {index: await marker.mark(answer) for index, answer in answers.items()}
+    return [Mark(index, correct) for index, correct in marks.items() if correct is not None]
 
 
 async def _is_usual(task: Task, outcome: Outcome) -> bool:

@@ -15,10 +15,11 @@ from cobeam.scheduler.models.info import open_model_info
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
-from cobeam.storage.runs import Problem, RunRecord
+from cobeam.storage.problems import Problem
+from cobeam.storage.runs import RunRecord
 from cobeam.worker.models.cache import ModelCache
 from cobeam.worker.options import TrainingOptions, WorkerOptions
-from cobeam.worker.solving.journal import Journal
+from cobeam.worker.solving.attempt import Resources
 from cobeam.worker.solving.solver import Solver
 from cobeam.worker.training.examples import Example, load_examples
 
@@ -80,7 +81,7 @@ def measure(
 async def _compare(solver: Solver, run: RunRecord, examples: Sequence[Example]) -> list[Comparison]:
     found = []
     for start in range(0, len(examples), _PAIRS_AT_ONCE):
-        async with solver.attempt(run, Problem("", "", None, "text"), Journal()) as attempt:
+        async with solver.attempt(run, Problem("", "", None, "text"), Resources()) as attempt:
             judge = attempt.roles().judge
             assert judge
             found += await judge.compare([e.pair for e in examples[start : start + _PAIRS_AT_ONCE]])

@@ -7,17 +7,21 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cobeam.analysis import comparison
+from cobeam.analysis.typesetting import TYPESET
+from cobeam.analysis.wording import printable
 from cobeam.cli.render.rows import print_records, records_table
 from cobeam.cli.render.summary import REPLAYED, UPPER_BOUND
-from cobeam.cli.render.terminal import console, note, printable
+from cobeam.cli.render.terminal import console, note
 
 _FLIPS_SHOWN = 12
+_PAIRS_IN_FULL = 10
 
 
 def print_comparison(pairs: Sequence[comparison.Pair], flips: bool, form: str) -> None:
     records = comparison.compare(pairs)
-    if flips or form != "table":
-        print_records([f for pair in pairs for f in pair.flips()] if flips else records, form)
+    if flips or form != "table" or pairs[0].slice or len(records) > _PAIRS_IN_FULL:
+        rows = list(map(_brief, records)) if form in ("table", *TYPESET) else records
+        print_records([f for pair in pairs for f in pair.flips()] if flips else rows, form)
         for caveat in dict.fromkeys(each for record in records for each in _caveats(record)):
             note(caveat)
         return
@@ -32,6 +36,20 @@ def print_comparison(pairs: Sequence[comparison.Pair], flips: bool, form: str) -
         for measure, curve in side.curves.items()
     ]
     print_records(curves, form)
+
+
+def _brief(record: Mapping[str, Any]) -> dict[str, object]:
+    sliced = {record["by"]: record["value"] or "(none)"} if "by" in record else {}
+    return {
+        **{key: record[key] for key in ("run_a", "run_b")},
+        **sliced,
+        "shared": record["shared"],
+        **{key: f"{record[key]:.1%}" for key in ("accuracy_a", "accuracy_b")},
+        "difference": f"{record['difference']:+.1%}",
+        "95% interval": "{difference_low:+.1%} to {difference_high:+.1%}".format_map(record),
+        "p_holm": f"{record['p_holm']:.3g}",
+        "beyond noise": "no" if record["within_noise"] else "yes",
+    }
 
 
 def _draw(record: Mapping[str, Any], *, corrected: bool) -> Iterator[RenderableType]:
@@ -73,7 +91,11 @@ def _caveats(record: Mapping[str, Any]) -> Iterator[str]:
             "The runs cover different problems: {unshared_a:,} graded only in {run_a} and "
             "{unshared_b:,} only in {run_b} are left out."
         ).format_map(record)
+    if record["tolerance_a"] != record["tolerance_b"] or record["grader_a"] != record["grader_b"]:
+        yield "{run_a} and {run_b} are graded differently; see `cobeam regrade`.".format_map(record)
     for tag in "ab":
+        if grader := record[f"grader_{tag}"]:
+            yield f"Some verdicts of {record[f'run_{tag}']} are a model's: {grader}."
         if record[f"upper_bound_{tag}"]:
             yield f"{record[f'run_{tag}']} is an upper bound: {UPPER_BOUND}."
         if record[f"replayed_{tag}"]:

@@ -2,23 +2,19 @@
 
 import shlex
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from rich import progress as bars
 
+from cobeam.analysis.wording import printable
 from cobeam.api import Client
 from cobeam.api.execution import Executor
 from cobeam.cli.render.summary import print_summary
-from cobeam.cli.render.terminal import console, duration, note, printable
-from cobeam.scheduler.routing import why_unserved
-from cobeam.storage import workers
-from cobeam.storage.database import Database
-from cobeam.storage.progress import Progress, run_progress
-from cobeam.storage.runs import load_run
+from cobeam.cli.render.terminal import console, note
+from cobeam.storage.progress import Progress
 
-_POLL_SECONDS = 0.2
 _LOG_SECONDS = 15
-_UNSERVED_SECONDS = 5
 
 
 def finish_run(client: Client, name: str, form: str) -> None:
@@ -36,62 +32,38 @@ def work_with_progress(executor: Executor, run_ids: Collection[int], way_back: s
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.description}", markup=False),
     )
+    bar = bars.Progress(
+        *columns, console=screen, refresh_per_second=2, disable=not screen.is_terminal
+    )
+    task, log = bar.add_task(""), LineLog()
+
+    def show(progress: Progress, line: str) -> None:
+        ended, line = progress.total - progress.left, printable(line, one_line=True)
+        bar.update(task, total=progress.total, completed=ended, description=line)
+        if bar.disable:
+            log.add(line, now=not progress.left)
+
+    with stopping(way_back), bar:
+        executor.finish(run_ids, show=show)
+
+
+@contextmanager
+def stopping(way_back: str) -> Iterator[None]:
+    """End the command at Ctrl-C, and say how to go on."""
     try:
-        with bars.Progress(
-            *columns, console=screen, refresh_per_second=2, disable=not screen.is_terminal
-        ) as bar:
-            executor.work(run_ids, _Watch(executor.database, run_ids, bar).unfinished)
+        yield
     except KeyboardInterrupt:
         note(f"Stopped, with nothing lost. To go on: {way_back}")
         raise SystemExit(1) from None
 
 
-class _Watch:
-    def __init__(self, database: Database, run_ids: Collection[int], bar: bars.Progress) -> None:
-        self._database, self._run_ids, self._bar = database, run_ids, bar
-        self._task = bar.add_task("")
-        self._started = time.monotonic()
-        self._polled_at = self._logged_at = -float("inf")
-        self._logged, self._left = "", True
+class LineLog:
+    """Notes a line of progress now and then, if it has changed."""
 
-    def unfinished(self) -> bool:
-        """Update the display, and say whether work is left."""
-        now = time.monotonic()
-        if self._left and now - self._polled_at > _POLL_SECONDS:
-            progress, line = self._poll(now)
-            self._polled_at, self._left = now, bool(progress.left)
-            ended = progress.total - progress.left
-            self._bar.update(self._task, total=progress.total, completed=ended, description=line)
-            due = not self._left or now - self._logged_at > _LOG_SECONDS
-            if self._bar.disable and due and line != self._logged:
-                self._logged_at, self._logged = now, line
-                note(line)
-        return self._left
+    def __init__(self) -> None:
+        self._line, self._noted_at = "", -float("inf")
 
-    def _poll(self, now: float) -> tuple[Progress, str]:
-        with self._database.read() as connection:
-            each = {run_id: run_progress(connection, run_id) for run_id in self._run_ids}
-            progress = Progress.together(list(each.values()))
-            line = _describe(progress)
-            if (
-                progress.waiting
-                and not progress.running
-                and now - self._started > _UNSERVED_SECONDS
-            ):
-                run_id = next(run_id for run_id, own in each.items() if own.waiting)
-                ensemble = load_run(connection, run_id).ensemble
-                if cause := why_unserved(run_id, ensemble, workers.live(connection)):
-                    line += f"; no live worker can serve it: {printable(cause)}"
-        return progress, line
-
-
-def _describe(progress: Progress) -> str:
-    parts = [f"{progress.done}/{progress.total} done"]
-    if progress.failed:
-        parts.append(f"{progress.failed} failed")
-    if progress.running:
-        eta = "unknown yet" if progress.eta_seconds is None else duration(progress.eta_seconds)
-        parts += [f"{progress.running} running", f"ETA {eta}"]
-    elif progress.waiting:
-        parts.append(f"{progress.waiting} waiting")
-    return ", ".join(parts)
+    def add(self, line: str, *, now: bool = False) -> None:
+        if line != self._line and (now or time.monotonic() - self._noted_at > _LOG_SECONDS):
+            self._line, self._noted_at = line, time.monotonic()
+            note(line)

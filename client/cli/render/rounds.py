@@ -1,5 +1,6 @@
 """Draws the rounds of a beam search."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cobeam.cli.render.terminal import printable
+from cobeam.analysis.wording import printable
 from cobeam.reasoning.audit import Row, authors_of
 from cobeam.storage.records import ProblemRecord
 
@@ -17,14 +18,17 @@ _DROPPED_SHOWN = 2
 _REPETITIONS = {"question": " (copies the question)", "loop": " (repeats itself)"}
 
 
-def draw_rounds(record: ProblemRecord, everything: bool) -> Iterator[RenderableType]:
+def draw_rounds(
+    record: ProblemRecord, everything: bool, first: int = 1, last: float = math.inf
+) -> Iterator[RenderableType]:
+    """Draw these rounds. The key comes before round 1."""
     tags = {
         model: Text(_letter(place), _COLOURS[place % len(_COLOURS)])
         for place, model in enumerate(record.run.generators)
     }
-    for model, tag in tags.items():
-        yield Text.assemble(tag, " = ", printable(model))
-    yield Text("* on the winning path   + kept   - dropped\n", "dim")
+    if first == 1:
+        yield from (Text.assemble(tag, " = ", printable(model)) for model, tag in tags.items())
+        yield Text("* on the winning path   + kept   - dropped\n", "dim")
 
     # Steps are labelled by round and rank, which is easier to follow than their ids.
     rounds = {number: list(rows) for number, rows in groupby(record.candidates, lambda c: c.round)}
@@ -34,7 +38,7 @@ def draw_rounds(record: ProblemRecord, everything: bool) -> Iterator[RenderableT
         for rank, step in enumerate(steps, 1)
     }
     quotas = {number: list(rows) for number, rows in groupby(record.quotas, lambda q: q.round)}
-    for number in sorted({*rounds, *quotas}):
+    for number in sorted(n for n in {*rounds, *quotas} if first <= n <= last):
         steps = rounds.get(number, [])
         yield _heading(number, quotas.get(number, []), len(steps), tags)
         dropped = [step for step in steps if not step.kept]

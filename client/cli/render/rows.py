@@ -1,6 +1,5 @@
 """Prints rows as a table, JSON, JSON Lines or CSV, or typesets them. Every cell stays text."""
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +7,9 @@ from rich.cells import cell_len
 from rich.table import Table
 
 from cobeam.analysis.formats import Rows, plain, write_rows
-from cobeam.cli.render.terminal import console, printable
+from cobeam.analysis.typesetting import TYPESET
+from cobeam.analysis.wording import printable
+from cobeam.cli.render.terminal import console
 
 FORMS = ("table", "json", "jsonl", "csv")
 
@@ -62,42 +63,3 @@ def _cell(value: object) -> str:
     if isinstance(value, list):
         value = "\n".join(map(str, value))
     return "" if value is None else printable(str(value)).rstrip("\n")
-
-
-Cells = Sequence[Sequence[str]]
-
-_LATEX = str.maketrans(
-    {
-        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "*": "{*}",
-        "±": r"$\pm$",
-        "\n": " ",
-    }
-)
-
-
-def markdown(cells: Cells) -> str:
-    header, *rows = (
-        [re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", cell).replace("\n", " ") for cell in row]
-        for row in cells
-    )
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-
-
-def latex(cells: Cells) -> str:
-    """Typeset a table for the booktabs package."""
-    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in cells)
-    opening = rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}"
-    rules = [opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(rules)
-
-
-TYPESET = {"markdown": markdown, "latex": latex}

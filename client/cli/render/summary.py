@@ -1,15 +1,18 @@
 """Draws a run's summary, and an experiment's table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.table import Table
 
+from cobeam.analysis import pivot
+from cobeam.analysis.typesetting import TYPESET
+from cobeam.analysis.wording import duration, printable
 from cobeam.api import Client
 from cobeam.api.experiments import experiment_table
-from cobeam.cli.render.rows import TYPESET, print_records
-from cobeam.cli.render.terminal import console, duration, note, printable
-from cobeam.storage.cells import SHARES
+from cobeam.cli.render.rows import print_records
+from cobeam.cli.render.terminal import console, note
+from cobeam.reasoning.grading import CAUSES
 from cobeam.storage.database import Database
 
 UPPER_BOUND = "the oracle judge knows how every trace ends, which no real judge does"
@@ -17,22 +20,41 @@ REPLAYED = "its seconds leave out writing the traces"
 _CAUSES_SHOWN = 5
 
 
-def print_experiment(database: Database, name: str, measure: str, form: str) -> None:
-    cells = experiment_table(database, name, measure)
+def print_experiment(
+    database: Database, name: str, measure: str, form: str, by: str | None = None
+) -> None:
+    cells = experiment_table(database, name, measure, by)
+    if form in ("table", *TYPESET):
+        print_records(pivot.pivot_texts(cells), form)
+        note(pivot.caption(cells))
+    else:
+        print_records(pivot.pivot_numbers(cells) if form == "csv" else cells, form)
+
+
+def print_slices(slices: Sequence[Mapping[str, Any]], form: str) -> None:
+    """Print a run's summary for each value of a column."""
     if form not in ("table", *TYPESET):
-        print_records(cells, form)
+        print_records(slices, form)
         return
-    scale, unit = (100, "%") if measure in SHARES else (1, "a problem")
-    rows: dict[str, dict[str, object]] = {}
-    for cell in cells:
-        figures = (cell[key] for key in ("mean", "sd") if cell[key] is not None)
-        text = " ± ".join(f"{scale * figure:,.1f}" for figure in figures)
-        arm = cell["arm"] + " (upper bound)" * cell["upper_bound"]
-        arm += " (replayed)" * (cell["replayed"] and measure in ("seconds", "computed_tokens"))
-        rows.setdefault(arm, {"method": arm})[cell["dataset"]] = text + "*" * (not cell["complete"])
-    print_records(list(rows.values()), form)
-    partial = "; * marks runs that are not complete" * (not all(c["complete"] for c in cells))
-    note(f"{measure} ({unit}): mean ± standard deviation over seeds{partial}")
+    causes = [cause for cause in CAUSES if any(each[f"wrong_{cause}"] for each in slices)]
+
+    def row(each: Mapping[str, Any]) -> dict[str, object]:
+        shares = {
+            "accuracy": "{accuracy:.1%}",
+            "95% interval": "{accuracy_low:.1%} to {accuracy_high:.1%}",
+        }
+        return {
+            each["by"]: each["value"] or "(none)",
+            "graded": each["graded"],
+            **{
+                name: text.format_map(each) if each["graded"] else None
+                for name, text in shares.items()
+            },
+            "tokens a problem": each["distinct_tokens"] and round(each["distinct_tokens"]),
+            **{cause.replace("_", " "): each[f"wrong_{cause}"] for cause in causes},
+        }
+
+    print_records(list(map(row, slices)), form)
 
 
 def print_summary(client: Client, run: str, form: str) -> Mapping[str, Any]:
@@ -69,6 +91,15 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield line("accuracy", "{accuracy:.1%} ({correct} of {graded}), " + interval)
     else:
         yield "accuracy", "nothing graded"
+    if summary["tolerance"]:
+        yield line("tolerance", "{tolerance}")
+    if summary["grader"]:
+        unclear = "; {unclear_grades} replies gave none, and the rules' stands" * bool(
+            summary["unclear_grades"]
+        )
+        yield line("grader", "{model_graded} verdicts are a model's: {grader}" + unclear)
+    if causes := _causes(summary):
+        yield "why wrong", causes
     yield line(
         "problems",
         "{done} of {problems} done; {truncated} truncated, {unparsed} unparsed, {failed} failed",
@@ -99,6 +130,9 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield line("judge", "{judge}: {judge_prompts:,} prompts, {judge_tokens:,} tokens" + cut)
     if summary["tokens_saved"] or (summary["judge"] and summary["done"]):
         yield line("saved", _savings(summary))
+    if summary["reused_traces"]:
+        layout = "{reused_traces:,} stored traces, which saved {reused_tokens:,} tokens and "
+        yield line("reused", layout + duration(summary["reused_seconds"]) + " of model time")
     if summary["fallback_rate"] is not None:
         yield line("fallback rate", "{fallback_rate:.1%}")
     if summary["purity"] is not None:
@@ -109,6 +143,13 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     )
     if summary["lock_in"] is not None:
         yield line("lock-in", "one model had every slot in {lock_in:.0%} of rounds after the first")
+
+
+def _causes(summary: Mapping[str, Any]) -> str:
+    counts = {text: summary[f"wrong_{cause}"] for cause, text in CAUSES.items()}
+    unknown = summary["graded"] - summary["correct"] - sum(counts.values())
+    counts["not known until `cobeam regrade`"] = unknown
+    return "\n".join(f"{count:,}: {text}" for text, count in counts.items() if count)
 
 
 def _savings(summary: Mapping[str, Any]) -> str:

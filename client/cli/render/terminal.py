@@ -1,20 +1,19 @@
 """Puts text on a terminal so that it stays text."""
 
 import logging
-import re
 import sys
 
 from rich.console import Console
 
-# Control characters, and those that make a terminal reorder a line.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from cobeam.analysis.wording import printable
+
 _PIPE_WIDTH = 160
-_LOADING_LOGS = ("cobeam.api", "cobeam.scheduler.models.folders", "cobeam.worker.models.loading")
-
-
-def printable(text: str, *, one_line: bool = False) -> str:
-    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
-    return shown.replace("\n", "\\n") if one_line else shown
+_LOADING_LOGS = (
+    "cobeam.api",
+    "cobeam.scheduler.submission",
+    "cobeam.scheduler.models.folders",
+    "cobeam.worker.models.loading",
+)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -27,15 +26,6 @@ def console(*, stderr: bool = False) -> Console:
 def note(message: str) -> None:
     """Tell the user something that is not data."""
     print(printable(message), file=sys.stderr, flush=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 class _Notes(logging.Handler):

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cobeam.cli.render.terminal import printable
+from cobeam.analysis.wording import printable
 from cobeam.reasoning.audit import Row
 from cobeam.reasoning.trail import Trace
 from cobeam.storage.records import ProblemRecord

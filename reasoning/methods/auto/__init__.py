@@ -12,10 +12,6 @@ from cobeam.reasoning.method import Method
 from cobeam.reasoning.methods.auto.weighing import Question, VoteFeatures, VoteWeights
 from cobeam.reasoning.models import Model
 from cobeam.reasoning.prompts import Prompt
-from cobeam.reasoning.search.checks import check_beam as check_beam
-from cobeam.reasoning.search.checks import check_chosen_path as check_chosen_path
-from cobeam.reasoning.search.checks import check_perplexities as check_perplexities
-from cobeam.reasoning.search.checks import check_rewards as check_rewards
 from cobeam.reasoning.settings import CONFIDENCE_TOP_K, VotingSettings
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces

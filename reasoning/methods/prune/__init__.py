@@ -5,13 +5,8 @@ from cobeam.reasoning.methods.prune.checks import check_clusters
 from cobeam.reasoning.methods.prune.clustering import cluster, finalists
 from cobeam.reasoning.methods.prune.judges import judge_for
 from cobeam.reasoning.methods.prune.settings import PruneSettings
-from cobeam.reasoning.search.checks import check_beam as check_beam
-from cobeam.reasoning.search.checks import check_chosen_path as check_chosen_path
-from cobeam.reasoning.search.checks import check_perplexities as check_perplexities
-from cobeam.reasoning.search.checks import check_rewards as check_rewards
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
-from cobeam.reasoning.trail import Trace as Trace
 from cobeam.reasoning.voting import vote
 
 
