@@ -45,6 +45,7 @@ class Audit:
     stored: StoredTrail
     regraded: bool
     checked: Counter[str]
+    recorded_traces: int | None = None  # In a replay, how many its source has of this problem.
 
     def expect(self, view: str, row: Row, **due: object) -> None:
         """Raise a Disagreement unless the row has these values."""

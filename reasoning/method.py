@@ -37,6 +37,7 @@ class Method:
     weigh: Callable[..., Sequence[float]] | None = None
     # Given the problem, a trace's prompt and the trace: the reasons for its weight.
     explain_weight: Callable[[Any, Prompt, Trace], Sequence[str]] | None = None
+    retired_settings: Sequence[str] = ()  # A stored run that has one followed a rule that is gone.
 
     def resolve(self, given: Mapping[str, object], defaults: Mapping[str, object]) -> Settings:
         """Check the user's settings, and lay them over those of `defaults` that apply."""
@@ -59,6 +60,8 @@ class Method:
     def check_key(self, key: str) -> None:
         number, name = split_key(key)
         known = self.settings.model_fields
+        if name in self.retired_settings:
+            raise InputError(f"{self.name} no longer has the setting {name}; leave it out")
         if number is None and name not in known:
             raise unknown(f"{self.name} setting", name, known)
         own = [each for each in ModelSettings.model_fields if each in (*known, "revision")]

@@ -8,7 +8,9 @@ from pydantic import Field, field_validator
 from cobeam.reasoning.formats import Format, ModelSettings
 from cobeam.reasoning.grading import GradingSettings
 
-Role = Literal["judge", "reward_model", "ranker", "fuser", "critic", "aggregator", "grader"]
+Role = Literal[
+    "judge", "reward_model", "ranker", "fuser", "critic", "aggregator", "grader", "verifier"
+]
 
 CONFIDENCE_TOP_K = 20  # The most probable tokens that a token's confidence is usually taken from.
 NO_WRITER = "needs a model to ask, and imported traces have none: add --model ID"
@@ -17,6 +19,8 @@ NO_WRITER = "needs a model to ask, and imported traces have none: add --model ID
 class Settings(GradingSettings, Format):
     # The settings that name a further prompt file, each with the placeholders that it must have.
     templates: ClassVar[Mapping[str, Sequence[str]]] = {}
+    # The defaults for a run with a model that cannot be halted, as on a chat endpoint.
+    for_whole_replies: ClassVar[Mapping[str, object]] = {}
 
     max_tokens: int = Field(512, ge=1, le=1_000_000, description="Limit of a whole trace")
     problem_tokens: int | None = Field(
@@ -74,6 +78,11 @@ class Settings(GradingSettings, Format):
         return {}
 
     @property
+    def verifier_folder(self) -> str | None:
+        """The verifier that it names, which reads its one model's hidden states."""
+        return None
+
+    @property
     def report_labels(self) -> Mapping[str, str]:
         """What a run's summary and report name of these settings: its `judge`, its `quotas`."""
         return {}
@@ -82,6 +91,16 @@ class Settings(GradingSettings, Format):
     def asks_writer(self) -> bool:
         """Whether even a replay needs the model that wrote the traces."""
         return False
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether a replay needs more of its traces than their lengths, answers and probes."""
+        return False
+
+    @property
+    def probes_at(self) -> int | None:
+        """The length at which it asks each trace for its answer, if it does."""
+        return None
 
     @property
     def halts_traces(self) -> bool:

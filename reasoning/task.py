@@ -18,6 +18,7 @@ from cobeam.reasoning.models import Fuser, Model, PairJudge, RewardModel
 from cobeam.reasoning.prompts import Prompt
 from cobeam.reasoning.traces.source import Recording
 from cobeam.reasoning.trail import Event, Trace
+from cobeam.reasoning.verifier import Verifier
 
 Verdict = Literal["correct", "wrong", "unparsed", "timeout", "ungraded"]
 Equivalence = Callable[[str, str], Awaitable[bool]]
@@ -33,6 +34,7 @@ class Roles:
     fuser: Fuser | None = None
     critic: Model | None = None
     aggregator: Model | None = None
+    verifier: Verifier | None = None
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,18 @@ class Exchange:
 
 
 @dataclass(frozen=True)
+class RecordedProbes:
+    """The answers that a trace gave when it was asked after `every` so many tokens."""
+
+    every: int
+    answers: Sequence[str | None]
+
+    def at(self, tokens: int) -> str | None:
+        place = tokens // self.every - 1
+        return self.answers[place] if 0 <= place < len(self.answers) else None
+
+
+@dataclass(frozen=True)
 class Trace:
     """One attempt at a whole solution."""
 
@@ -79,6 +91,7 @@ class Trace:
     confidences: Sequence[float] = ()
     token_ids: Sequence[int] = ()  # As they were sampled, with any that `text` has been cut before.
     origin: Origin | None = field(default=None, compare=False)
+    probes: RecordedProbes | None = None  # Of a trace that was imported without its text.
 
     @classmethod
     def of_row(cls, row: Any) -> Self:

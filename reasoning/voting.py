@@ -63,7 +63,8 @@ async def usual_outcome(
     """Take the vote again, if there was one, and read the answer of the output."""
     if voters:
         winner = await vote(replace(task, trail=[]), voters, weights)
-        if task.recording:  # Its answer was read after the prompt of the run that wrote it.
+        # Its answer was read after the prompt of the run that wrote it, or came without a text.
+        if task.recording or not winner.output:
             return winner
         writer = next(trace.model for trace in voters if Outcome.of(trace) == winner)
         return task.outcome(winner.output, truncated=winner.truncated, writer=writer)

@@ -13,6 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods import find_method, method_or_stand_in
+from cobeam.reasoning.settings import VotingSettings
 from cobeam.scheduler.planning import Plan
 from cobeam.storage import jobs, runs
 from cobeam.storage.database import Database
@@ -65,12 +66,19 @@ def resume_run(connection: Connection, run_id: int, given: Mapping[str, object])
     """Let a run's cancelled or paused problems wait again, and count them."""
     if others := given.keys() - {"run_tokens"}:
         raise InputError(f"{min(others)} cannot be changed in a stored run; only run_tokens can")
+    _check_can_go_on(connection, run_id)
     if given:
         limit = method_or_stand_in("").resolve(given, {}).run_tokens
         set_limit(connection, run_id, limit)
     if paused := run_progress(connection, run_id).paused:
         raise InputError(f"the run has {paused}")
     return jobs.resume(connection, run_id)
+
+
+def retry_run(connection: Connection, run_id: int) -> int:
+    """Let a run's failed problems wait again, and count them."""
+    _check_can_go_on(connection, run_id)
+    return jobs.retry(connection, run_id)
 
 
 def find_same_run(connection: Connection, plan: Plan) -> int | None:
@@ -81,11 +89,8 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
         return None
     earlier = runs.load_run(connection, run_id)
     stored, asked = _identity(earlier), _identity(_narrowed(run, earlier))
-    # A setting that came with a later release counts only if the user has changed it.
-    fields = find_method(run.method).settings.model_fields
-    for key in ({*run.settings, *run.templates} & asked.keys()) - stored.keys():
-        if key not in plan.given or run.settings[key] == fields[key].default:
-            del asked[key]
+    for key in _defaults_alone(plan, earlier) & {*stored, *asked}:
+        asked[key] = stored.get(key)
     differences = [key for key in asked | stored if asked.get(key) != stored.get(key)]
     if "problems" in differences:
         obstacle = _obstacle_to_extending(load_problems(connection, run_id), plan)
@@ -95,12 +100,37 @@ def find_same_run(connection: Connection, plan: Plan) -> int | None:
         raise InputError(
             f"run {run.name!r} exists and differs in {', '.join(differences)}; use another --name"
         )
+    is_over = run.problems_hash == earlier.problems_hash and not _is_unfinished(connection, run_id)
+    if earlier.retirement and not is_over:
+        raise InputError(earlier.retirement)
     return run_id
 
 
 def fingerprint(run: runs.RunRecord) -> str:
     """Hash all that decides a run's results."""
     return hashlib.sha256(repr(_identity(run)).encode()).hexdigest()[:10]
+
+
+def _defaults_alone(plan: Plan, stored: runs.RunRecord) -> set[str]:
+    """Name what may differ only because a default has changed, or a setting has come or gone."""
+    run, fields = plan.run, find_method(plan.run.method).settings.model_fields
+    chosen = {key for key in run.chosen or () if run.settings[key] != fields[key].default}
+    newer = {*run.settings, *run.templates} - {*stored.settings, *stored.templates}
+    keys = newer - chosen
+    if stored.chosen is not None or stored.retirement:
+        own = {*run.settings, *stored.settings} - {"prompt", *run.templates}
+        shared = VotingSettings.model_fields.keys() if stored.chosen is None else stored.chosen
+        keys |= own - {*shared, *(run.chosen or ())}
+    return keys
+
+
+def _is_unfinished(connection: Connection, run_id: int) -> bool:
+    return (progress := run_progress(connection, run_id)).done < progress.total
+
+
+def _check_can_go_on(connection: Connection, run_id: int) -> None:
+    if (why := runs.load_run(connection, run_id).retirement) and _is_unfinished(connection, run_id):
+        raise InputError(why)
 
 
 def _obstacle_to_extending(stored: Sequence[Problem], plan: Plan) -> str | None:

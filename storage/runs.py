@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
@@ -22,6 +22,7 @@ from cobeam.storage.prompts import SHARED_VARIANTS, Prompts, load_prompts, store
 from cobeam.storage.tables import Job, Placement, Run, RunModel, State
 
 JUDGE_FORMAT = "judge_format"  # Among a run's templates: "chat", if the judge's is in that format.
+PROBE_EVERY = "probe_every"  # Among the settings of an import without text; 0 if it has no probes.
 
 Part = Literal["generator", "tokenizer"] | Role
 
@@ -35,6 +36,7 @@ class Ensemble:
     dtype: str | None
     paths: Mapping[str, str] = field(default_factory=dict)
     settled_dtypes: Mapping[str, str] = field(default_factory=dict)  # If the user named none.
+    verified: Sequence[str] = ()  # Those whose hidden states a verifier reads.
 
     def dtype_of(self, name: str) -> str | None:
         """Give the dtype that the user named, or else the one that a worker has settled."""
@@ -43,7 +45,7 @@ class Ensemble:
     @property
     def queue(self) -> str:
         """The queue that runs on these models share, so a worker goes on without reloading."""
-        more = filter(None, [self.paths, self.settled_dtypes])
+        more = filter(None, [self.paths, self.settled_dtypes, self.verified])
         key = json.dumps([self.revisions, self.device, self.dtype, *more], sort_keys=True)
         return f"cobeam.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
@@ -80,6 +82,7 @@ class RunRecord:
     length_unit: Literal["tokens", "words"] = "tokens"
     upper_bound: bool = False  # An oracle knew how the traces end.
     prompts: Prompts = field(default_factory=dict)  # But for those of problems that came as chats.
+    chosen: Sequence[str] | None = None  # The settings that the user gave, if that was recorded.
 
     def prompt(self, kind: Kind, model: str | None = None) -> Prompt:
         """Give a model's prompt for problems of this kind, or else the first model's."""
@@ -89,8 +92,26 @@ class RunRecord:
 
     @cached_property
     def declared(self) -> Method:
-        """What its method declares; nothing, where that is not installed."""
-        return method_or_stand_in(self.method)
+        """What its method declares: nothing if that is not installed, no rule if that is gone."""
+        method = method_or_stand_in(self.method)
+        if self.settings.keys().isdisjoint(method.retired_settings):
+            return method
+        return replace(method, verify=(), weigh=None)
+
+    @property
+    def retirement(self) -> str | None:
+        """Why it can get no further, and what to do, if it followed a rule that is gone."""
+        if self.settings.keys().isdisjoint(self.declared.retired_settings):
+            return None
+        return (
+            f"run {self.name!r} followed an earlier rule of {self.method}, and cannot go on; "
+            f"`cobeam cancel` it, and run it again under another --name"
+        )
+
+    @property
+    def lacks_text(self) -> bool:
+        """Whether it is an import of traces that have only lengths, answers and probes."""
+        return PROBE_EVERY in self.settings
 
     @cached_property
     def typed_settings(self) -> Settings:
@@ -122,6 +143,7 @@ class RunRecord:
             self.dtype,
             {member.name: member.path for member in loaded if member.path},
             {member.name: member.dtype for member in loaded if member.dtype},
+            [member.name for member in loaded if member.role == "verifier"],
         )
 
 
@@ -159,7 +181,7 @@ def lock_run(connection: Connection, name: str) -> None:
 def change_grading(connection: Connection, run_id: int, run: RunRecord) -> None:
     """Give a stored run the settings, templates and models of `run`."""
     values = {"settings": run.settings, "templates": run.templates, "queue": run.ensemble.queue}
-    connection.execute(update(Run).where(Run.id == run_id).values(values))
+    connection.execute(update(Run).where(Run.id == run_id).values(chosen=run.chosen, **values))
     connection.execute(delete(RunModel).where(RunModel.run_id == run_id))
     _add_members(connection, run_id, run.members)
 

@@ -64,6 +64,7 @@ class Run(Base):
     name: Mapped[str] = mapped_column(unique=True)
     method: Mapped[str]
     settings: Mapped[dict[str, Any]]
+    chosen: Mapped[OptionalJson]  # The settings that the user gave. The rest were defaults.
     template: Mapped[str]
     seed: Mapped[int] = mapped_column(BigInteger)
     dataset: Mapped[str]
@@ -333,6 +334,7 @@ class Trace(Base):
     sample: Mapped[OptionalJson]  # What else it takes to use it again.
     seconds: Mapped[float | None]
     reused: Mapped[bool | None]
+    probes: Mapped[OptionalJson]  # Of a trace that was imported without its text.
 
 
 class Judgement(Base):

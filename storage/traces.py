@@ -67,16 +67,30 @@ def add_imported(
     job_id = connection.scalar(
         select(Job.id).where(Job.run_id == run_id, Job.problem_id == problem_id)
     )
-    rows = [_row(t) | {"job_id": job_id, "upstream_correct": correct} for t, correct in traces]
+    rows = [
+        _row(trace)
+        | {"job_id": job_id, "upstream_correct": correct}
+        | {"probes": trace.probes and vars(trace.probes)}
+        for trace, correct in traces
+    ]
     connection.execute(insert(Trace), rows)
 
 
 def load_traces(connection: Connection, run_id: int, problem_id: str) -> list[trail.Trace]:
     query = select(Trace).join(Job).where(Job.run_id == run_id, Job.problem_id == problem_id)
     return [
-        replace(trail.Trace.of_row(row), **_arrays(row))
+        replace(
+            trail.Trace.of_row(row),
+            probes=row.probes and trail.RecordedProbes(**row.probes),
+            **_arrays(row),
+        )
         for row in connection.execute(query.order_by(Trace.trace_index))
     ]
+
+
+def traces_by_problem(connection: Connection, run_id: int) -> dict[str, int]:
+    query = select(Job.problem_id, func.count()).join_from(Trace, Job).where(Job.run_id == run_id)
+    return {row[0]: row[1] for row in connection.execute(query.group_by(Job.problem_id))}
 
 
 def find_samples(
@@ -126,6 +140,7 @@ def _row(trace: trail.Trace) -> dict[str, object]:
         **columns_of(trace, Trace, trace_index=trace.index),
         "final_answer": trace.answer,
         "final_known": not trace.stopped,
+        "probes": None,  # Only their import keeps them.
         "confidences": np.asarray(trace.confidences, "<f4").tobytes() or None,
         "token_ids": np.asarray(trace.token_ids, "<i4").tobytes() or None,
         **(_origin_columns(trace, trace.origin) if trace.origin else {}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.models import Completion, Ending, Sampling
@@ -74,5 +74,8 @@ class Backend(AsyncTokenizer, Protocol):
 
     async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
         """Give the log-probability of each sequence's tokens from its given position on."""
+
+    async def read_states(self, sequences: Sequence[tuple[list[int], int]]) -> list[Any]:
+        """Sum up, as one array each, the hidden states that predict those tokens."""
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None: ...

@@ -15,6 +15,7 @@ from cobeam.reasoning.trail import Trace
 from cobeam.storage.records import ProblemRecord, load_records
 from cobeam.storage.results import regraded_jobs
 from cobeam.storage.runs import find_run, load_run, load_source
+from cobeam.storage.traces import traces_by_problem
 from cobeam.worker.grading.grader import Grader
 from cobeam.worker.grading.marking import Marker
 from cobeam.worker.grading.regrading import decide_again, task_for_grading
@@ -27,11 +28,13 @@ def verify_run(connection: Connection, name: str) -> Counter[str]:
     checked, run_id = Counter[str](), find_run(connection, name)
     run, regraded = load_run(connection, run_id), regraded_jobs(connection, run_id)
     source = load_source(connection, run)
+    recorded = traces_by_problem(connection, run.source_id) if run.source_id else {}
 
     async def check_all(grader: Grader) -> None:
         for record in (each for each in load_records(connection, run_id) if each.result):
             task = task_for_grading(record.problem, run, source, grader)
-            audit = Audit(task, run.generators, record, record.job.id in regraded, checked)
+            about = record.job.id in regraded, checked, recorded.get(record.job.problem_id)
+            audit = Audit(task, run.generators, record, *about)
             await _check(audit, record, grader)
 
     try:
@@ -46,6 +49,10 @@ def verify_run(connection: Connection, name: str) -> Counter[str]:
         raise InputError(f"run {name!r} has no results to verify")
     if not run.declared.summary:
         log.warning("%s is not installed here, so only votes and grades were checked", run.method)
+    if run.retirement:
+        log.warning(
+            "it followed an earlier rule of %s, so its weights were taken as stored", run.method
+        )
     return checked
 
 

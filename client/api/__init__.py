@@ -28,7 +28,7 @@ from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.planning import Catalogue, check_name, plan_run
 from cobeam.scheduler.spec import RunSpec, one_question, split_placement
-from cobeam.scheduler.submission import resume_run
+from cobeam.scheduler.submission import resume_run, retry_run
 from cobeam.scheduler.trace_import import import_traces
 from cobeam.storage import jobs
 from cobeam.storage.archive import open_archive
@@ -135,7 +135,7 @@ class Client:
         return self._change(run, partial(resume_run, given=settings))
 
     def retry(self, run: str) -> int:
-        return self._change(run, jobs.retry)
+        return self._change(run, retry_run)
 
     def delete(self, run: str) -> None:
         self._change(run, delete_run)
@@ -248,8 +248,11 @@ class Client:
     def import_traces(self, file: str | Path, name: str, layout: Layout | None = None) -> None:
         import_traces(self.database, Path(file), name, layout or Layout())
 
-    def calibrate(self, dataset: Data, **spec: Any) -> "DataFrame":
+    def calibrate(
+        self, dataset: Data, verifier: str | Path | None = None, **spec: Any
+    ) -> "DataFrame":
         given = _spec(dataset, **{"limit": calibration.PROBLEMS, **spec})
+        given["verifier"] = verifier and Path(verifier)
         return _frame(calibration.calibrate(self.executor, self.executor.finish, **given))
 
     def train_judge(
@@ -265,6 +268,27 @@ class Client:
 
         return _frame(
             list(evaluate(self.database, judge, runs, settings, TrainingOptions(**options)))
+        )
+
+    def train_verifier(
+        self,
+        *runs: str,
+        output: str | Path,
+        holdout: float = TrainingOptions.holdout,
+        device: str | None = None,
+    ) -> "DataFrame":
+        from cobeam.api.verifiers import train_verifier
+
+        given = Path(output), holdout, self.executor.options, device
+        return _frame(train_verifier(self.database, runs, *given))
+
+    def evaluate_verifier(
+        self, folder: str | Path, *runs: str, device: str | None = None
+    ) -> "DataFrame":
+        from cobeam.api.verifiers import evaluate_verifier
+
+        return _frame(
+            evaluate_verifier(self.database, str(folder), runs, self.executor.options, device)
         )
 
     def close(self) -> None:

@@ -3,15 +3,19 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from cobeam.api.execution import Executor
+from cobeam.api.judges import check_new_folder
 from cobeam.reasoning.errors import IncompleteError, InputError
 from cobeam.reasoning.formats import renumber, split_key
 from cobeam.reasoning.methods import auto, self_consistency
+from cobeam.reasoning.methods.auto.settings import AutoSettings
 from cobeam.scheduler.planning import Catalogue, Plan, check_models, plan_run
+from cobeam.scheduler.planning.roles import check_local
 from cobeam.scheduler.spec import RunSpec
 from cobeam.scheduler.submission import fingerprint
 from cobeam.storage.database import Database
@@ -21,9 +25,7 @@ from cobeam.storage.summary import summarise
 
 log = logging.getLogger(__name__)
 
-# Against the best model. On the tuning problems, a member with a trust of 0.5 still cost accuracy.
-_LEAST_TRUST = 2 / 3
-_MOST_TIME = 2
+_LEAST_TRUST = 1 / 3  # Dropping a member gained accuracy at 0.15, and lost some at 0.46 and 0.62.
 _FEWEST_PROBLEMS = 10
 TRACES, PROBLEMS = 4, 40
 
@@ -52,11 +54,21 @@ class Member:
 
 
 def calibrate(
-    executor: Executor, work: Callable[[Collection[int]], object], **spec: Any
+    executor: Executor,
+    work: Callable[[Collection[int]], object],
+    verifier: Path | None,
+    **spec: Any,
 ) -> list[Member]:
-    """Have each model sample traces in a run of its own, which `work` finishes, and rate it."""
+    """Have each model sample traces in a run of its own, which `work` finishes, and rate it.
+
+    With a folder for a `verifier`, one is trained for the best model, which alone is kept.
+    """
     spec["settings"] = {"traces": TRACES, **spec["settings"]}
     plans = _plan_runs(RunSpec(method=self_consistency.METHOD.name, **spec), executor.database)
+    if verifier:
+        for plan in plans:
+            check_local(plan.run.members[0])
+        check_new_folder(verifier)
     log.info("%s", plans[0].dataset.describe())
     ids = {plan.run.name: executor.submit(plan) for plan in plans}
     work(list(ids.values()))
@@ -70,7 +82,14 @@ def calibrate(
     if not any(trial.right for trial in trials):
         advice = f"see `cobeam results {trials[0].run}`"
         raise IncompleteError(f"no trace is right, so there is nothing to learn; {advice}")
-    return rate_members(trials)
+    members = rate_members(trials)
+    if not verifier:
+        return members
+    from cobeam.api.verifiers import train_verifier
+
+    best = max(members, key=lambda member: (member.trust, -member.seconds))
+    train_verifier(executor.database, [best.run], verifier, 0, executor.options, spec.get("device"))
+    return [replace(member, kept=member is best) for member in members]
 
 
 def _load_trial(connection: Connection, run_id: int) -> Trial:
@@ -85,8 +104,7 @@ def rate_members(trials: Sequence[Trial]) -> list[Member]:
 
     def rate(trial: Trial) -> Member:
         trust = round(trial.odds / best.odds, 2)
-        kept = trust >= _LEAST_TRUST and trial.seconds <= _MOST_TIME * best.seconds
-        accuracy = trial.right / trial.traces
+        kept, accuracy = trust >= _LEAST_TRUST, trial.right / trial.traces
         return Member(trial.model, accuracy, round(trial.seconds, 1), trust, kept, trial.run)
 
     return list(map(rate, trials))
@@ -108,14 +126,15 @@ def _plan_runs(spec: RunSpec, database: Database) -> list[Plan]:
     return [replace(p, run=replace(p.run, name=f"calibrate-{fingerprint(p.run)}")) for p in plans]
 
 
-def flags_for(members: list[Member], settings: dict[str, str]) -> list[str]:
+def flags_for(members: list[Member], settings: dict[str, str], verifier: Path | None) -> list[str]:
     """List the flags that use these members, with the settings of their traces."""
     kept = [member for member in members if member.kept]
     trust = {"trust": ",".join(f"{member.trust:g}" for member in kept)} if len(kept) > 1 else {}
     given = renumber(settings, [each.model for each in members], [each.model for each in kept])
-    known = auto.AutoSettings.model_fields.keys() - {"traces"}
+    known = AutoSettings.model_fields.keys() - {"traces"}
     shared = {key: value for key, value in given.items() if key in known or split_key(key)[0]}
     return [
         *(f"--model={member.model}" for member in kept),
         *(f"--set={key}={value}" for key, value in (trust | shared).items()),
+        *[f"--set=verifier={verifier}"] * bool(verifier),
     ]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.methods.prune.settings import ORACLE, PROBE
+from cobeam.scheduler.planning.roles import is_held_out
 from cobeam.storage.database import Database
 from cobeam.worker.options import TrainingOptions
 
@@ -22,13 +23,15 @@ def train_judge(
     report: Callable[[int, int], None] = lambda _done, _total: None,
 ) -> list[dict[str, object]]:
     """Save a new judge in `folder`, and give a row for each run that has problems held out."""
-    _check_new(folder)
+    if str(folder) in (PROBE, ORACLE):
+        raise InputError(f"{folder} is the name of a built-in judge; choose another folder")
+    check_new_folder(folder)
     from cobeam.worker.training import evaluation, examples, training
 
     held_out, pairs = set(), options.pairs_per_problem
 
     def for_training(run: str, key: str) -> bool:
-        if is_unseen := training.is_held_out(key, options.holdout):
+        if is_unseen := is_held_out(key, options.holdout):
             held_out.add(run)
         return not is_unseen
 
@@ -43,10 +46,8 @@ def train_judge(
     return list(evaluation.evaluate(database, str(folder), unseen, settings, options))
 
 
-def _check_new(folder: Path) -> None:
-    """Make sure, before any training, that the folder can take a new judge."""
-    if str(folder) in (PROBE, ORACLE):
-        raise InputError(f"{folder} is the name of a built-in judge; choose another folder")
+def check_new_folder(folder: Path) -> None:
+    """Make sure, before any training, that the folder can take what is trained."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):

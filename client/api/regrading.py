@@ -54,6 +54,8 @@ def _with_grading(
     if unfinished := progress.total - progress.done:
         raise InputError(f"run {run.name!r} has {unfinished:,} problems to go; finish it first")
     run = replace(run, settings={**run.settings, **grading.model_dump(include={*known})})
+    if run.chosen is not None:
+        run = replace(run, chosen=sorted({*run.chosen, *given}))
     if given.keys() == {"tolerance"}:
         return run
     others_of_run = [member for member in run.members if member.role != "grader"]

@@ -46,14 +46,8 @@ for _command in (
     *(operating.worker, operating.status, operating.doctor, operating.migrate),
     *(reading.results, reading.show, reading.sql, reading.compare, reading.runs, reading.delete),
     *(outputs.report, outputs.export, outputs.verify, outputs.grade, outputs.regrade),
-    *(
-        inputs.methods,
-        inputs.datasets,
-        inputs.traces,
-        inputs.import_archive,
-        tuning.judge,
-        tuning.calibrate,
-    ),
+    *(inputs.methods, inputs.datasets, inputs.traces, inputs.import_archive),
+    *(tuning.judge, tuning.verifier, tuning.calibrate),
 ):
     cobeam.add_command(_command)
 

@@ -64,6 +64,8 @@ def import_file(file: Path, name: str, layout: Layout, form: str) -> None:
 
     FILE is JSON Lines, gzipped if it ends in .gz. Each line has `question` and `traces`, and may
     have `id`, `answer` and `kind`. Each trace has `text`, and may have `model` and `correct`.
+    In place of `text` it can have `tokens`, `answer` and, after every `probe_every` tokens of
+    its line, `probes`.
     """
     database = open_client(create=True).database
     import_traces(database, file, name, layout)

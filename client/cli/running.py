@@ -40,7 +40,9 @@ _spec_options = flags.together(
     option("--name", str, "Name the run. The same name continues it, or adds problems to it."),
     option("--limit", click.IntRange(1), "Take at most this many problems."),
     option("--traces-from", str, "Replay this run's traces instead of a dataset.", metavar="RUN"),
-    option("--unseen-by", str, "Skip the problems that it was trained on.", metavar="JUDGE"),
+    option(
+        "--unseen-by", str, "Skip the problems that it was trained on.", metavar="JUDGE|VERIFIER"
+    ),
     option("--priority", click.IntRange(-1000, 1000), "Go before lower priorities.", default=0),
     option("--dry-run", bool, "Estimate tokens and hours from stored runs, and do nothing."),
     option("--only", str, "Take an experiment's runs with this part in their name.", multiple=True),

@@ -29,6 +29,7 @@ def upgrade() -> None:
     op.create_index("ix_live_pages_job_id", "live_pages", ["job_id"])
     savings = {"reused_traces": sa.BigInteger, "reused_tokens": sa.BigInteger}
     added = {
+        "runs": optional(sa.JSON, "chosen"),
         "jobs": optional(sa.JSON, "accepted", "activity"),
         "results": [
             *optional(sa.Text, "cause", "graded_by", "grader_reply"),
@@ -40,7 +41,7 @@ def upgrade() -> None:
         "earlier_verdicts": optional(sa.Text, "graded_by", "grader_reply"),
         "traces": [
             *optional(sa.Text, "sample_key"),
-            *optional(sa.JSON, "sample"),
+            *optional(sa.JSON, "sample", "probes"),
             *optional(sa.Double, "seconds"),
             *optional(sa.Boolean, "reused"),
         ],

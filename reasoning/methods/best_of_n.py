@@ -1,35 +1,48 @@
 """Samples whole traces, and answers with the one that scores highest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.method import Method
 from cobeam.reasoning.rewards import RewardSettings
-from cobeam.reasoning.settings import NO_WRITER, VotingSettings
+from cobeam.reasoning.settings import NO_WRITER, Role, VotingSettings
 from cobeam.reasoning.steps import split_steps
 from cobeam.reasoning.task import Outcome, Task
 from cobeam.reasoning.traces.opening import open_traces
 from cobeam.reasoning.trail import Score, Trace
+from cobeam.reasoning.verifier import is_verifier
 from cobeam.reasoning.voting import vote
 
 
 class BestOfNSettings(RewardSettings, VotingSettings):
     reward_model: str = Field(
-        "", description="A process reward model or PairRM; without one, the model's own perplexity"
+        "", description="A process reward model, PairRM or a verifier; or else its own perplexity"
     )
 
     @property
+    def verifier_folder(self) -> str | None:
+        return self.reward_model if is_verifier(self.reward_model) else None
+
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        return {} if self.verifier_folder else super().roles
+
+    @property
     def asks_writer(self) -> bool:
-        return not self.reward_model
+        return not self.roles
+
+    @property
+    def reads_text(self) -> bool:
+        return True
 
     def check_source(self, *, replay: bool, has_writer: bool) -> None:
         if self.asks_writer and not has_writer:
             raise InputError(f"this method {NO_WRITER}, or set reward_model")
 
     def scorers_among(self, models: Sequence[str]) -> Sequence[str]:
-        return models if self.asks_writer else ()
+        return () if self.reward_model else models
 
 
 async def solve(task: Task, settings: BestOfNSettings) -> Outcome:
@@ -49,6 +62,8 @@ async def solve(task: Task, settings: BestOfNSettings) -> Outcome:
 async def score(
     task: Task, settings: BestOfNSettings, traces: Sequence[Trace]
 ) -> list[float | None]:
+    if task.cast.verifier:
+        return await task.cast.verifier.score(traces)
     if reward_model := task.cast.reward_model:
         rated = await reward_model.rate(task.question, [split_steps(t.text) for t in traces])
         return [settings.combine(rewards) if rewards else None for rewards in rated]

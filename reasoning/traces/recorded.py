@@ -2,7 +2,7 @@
 
 from itertools import chain, islice, repeat
 
-from cobeam.reasoning.halts import Halt, WholeWords, WordLimit
+from cobeam.reasoning.halts import Halt, TokenLimit, WholeWords, WordLimit
 from cobeam.reasoning.models import Completion, Ending
 from cobeam.reasoning.task import Task
 from cobeam.reasoning.traces.live import read_sample
@@ -32,13 +32,16 @@ class RecordedTraces(TraceSource):
         """Read the trace's first tokens as a live run would, which may find an answer in them."""
         if length >= trace.tokens:
             return trace
-        text, tokens = self._recording.opening(trace, length), trace.token_ids[:length]
+        text = trace.text and self._recording.opening(trace, length)
+        tokens = trace.token_ids[:length]
         sample = Completion(text, length, ending, tokens, trace.confidences[:length])
         return read_sample(self._task, trace.model, trace.index, sample)
 
 
 def halting_length(trace: Trace, halt: Halt, recording: Recording) -> int:
     """Count the trace's tokens up to where `halt` applies; all of them if it ends first."""
+    if isinstance(halt, TokenLimit):
+        return min(halt.tokens, trace.tokens)
     pieces = recording.pieces(trace) if isinstance(halt, WordLimit | WholeWords) else ()
     # Text that is encoded again can have fewer tokens than were sampled.
     tokens = zip(chain(pieces, repeat("")), chain(trace.confidences, repeat(0.0)), strict=True)

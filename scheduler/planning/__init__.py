@@ -18,6 +18,7 @@ from cobeam.reasoning.grading import GRADER_CHAT, GRADER_PLACEHOLDERS, GradingSe
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.prompts import Prompt, load_template
 from cobeam.reasoning.settings import Settings, StepSettings, TraceSettings, VotingSettings
+from cobeam.reasoning.verifier import VERIFIER, SavedVerifier, is_verifier
 from cobeam.scheduler.datasets import Dataset, dataset_of_rows, read_dataset
 from cobeam.scheduler.datasets.defaults import CHAT_LIMITS, MOST_PARAGRAPHS, mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
@@ -26,7 +27,8 @@ from cobeam.scheduler.models.servers import is_endpoint, is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.scheduler.planning import roles
 from cobeam.scheduler.planning.prompts import Writer, check_chat_settings, message_prompt
-from cobeam.scheduler.planning.replay import Source, has_tokenizer, open_source
+from cobeam.scheduler.planning.replay import Source, open_source
+from cobeam.scheduler.planning.replay import has_tokenizer as has_tokenizer
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.problems import Problem
@@ -43,7 +45,6 @@ class Plan:
     run: RunRecord
     problems: Sequence[Problem]
     dataset: Dataset
-    given: Collection[str] = ()  # The settings that the user chose.
     problem_prompts: Prompts = field(default_factory=dict)  # Of those that came as chats.
 
 
@@ -81,6 +82,11 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
     if source and not writers:
         prompts = source.run.prompts
     others, templates = plan_roles(settings, problems, catalogue, spec.models)
+    if folder := settings.verifier_folder:
+        verifier = roles.open_verifier(folder, members)
+        others.append(replace(members[0], role="verifier"))
+        templates[VERIFIER] = verifier.probe.as_text()
+        _warn_if_seen("verifier", verifier.trained_on, problems)
     run = RunRecord(
         name=name,
         method=method.name,
@@ -99,11 +105,11 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         device=spec.device,
         dtype=spec.dtype,
         source_id=source.run_id if source else None,
-        length_unit="words" if source and not (members and has_tokenizer(members[0])) else "tokens",
+        length_unit=source.length_unit(members) if source else "tokens",
+        chosen=sorted({key if split_key(key)[0] is None else "per_model" for key in spec.settings}),
     )
-    given = [key if split_key(key)[0] is None else "per_model" for key in spec.settings]
     of_chats = {key: each for key, each in prompts.items() if key not in SHARED_VARIANTS}
-    return Plan(run, problems, dataset, given, of_chats)
+    return Plan(run, problems, dataset, of_chats)
 
 
 def resolve_settings(
@@ -120,6 +126,8 @@ def resolve_settings(
         defaults.pop("chat", None)
     if models and all(map(is_endpoint, models)):
         defaults["chat"] = True
+    if any(map(is_endpoint, models)):
+        defaults |= method.settings.for_whole_replies
     if thinks and issubclass(method.settings, StepSettings):  # Thinking has no numbered steps.
         defaults["step_boundary"] = "paragraph"
     asked = method.resolve(given, defaults)
@@ -183,7 +191,12 @@ def check_models(method: Method, models: Sequence[str], *, replay: bool) -> None
 
 
 def _check_against_source(settings: Settings, source: Source | None, models: Sequence[str]) -> None:
-    has_writer = bool(models or (source and source.run.writer))
+    if source and source.run.lacks_text:
+        source.check_without_text(settings, models)
+    for model in models if settings.halts_traces else ():
+        roles.check_not_endpoint(model, "stop a trace midway")
+    # Recorded probes stand in for the writer.
+    has_writer = bool(models or (source and (source.run.writer or source.run.lacks_text)))
     settings.check_source(replay=bool(source), has_writer=has_writer)
     if source and isinstance(settings, VotingSettings):
         source.check_count(settings.traces)
@@ -192,7 +205,8 @@ def _check_against_source(settings: Settings, source: Source | None, models: Seq
 def _select(spec: RunSpec, dataset: Dataset, catalogue: Catalogue) -> Sequence[Problem]:
     problems = dataset.problems
     if spec.unseen_by:
-        problems = roles.unseen_by(catalogue.model_info(spec.unseen_by), problems)
+        opened = SavedVerifier.load if is_verifier(spec.unseen_by) else catalogue.model_info
+        problems = roles.unseen_by(opened(spec.unseen_by).trained_on, problems)
         if not problems:
             raise InputError(f"{spec.unseen_by} was trained on every problem of {dataset.name}")
     if spec.offset >= len(problems):
@@ -276,17 +290,23 @@ def plan_roles(
 
     members = []
     for role, name in settings.roles.items():
+        if is_verifier(name):
+            raise InputError(f"{name} is a verifier, which serves only best-of-n and auto")
         model = catalogue.model_info(name, *revision_of(name))
         templates |= roles.role_prompts(model, role, settings)
         members.append(model.as_member(role))
-        if model.trained_on and (seen := len(problems) - len(roles.unseen_by(model, problems))):
-            log.warning(
-                "the judge was trained on %d of these problems; --unseen-by skips them", seen
-            )
+        _warn_if_seen("judge", model.trained_on, problems)
     graders, own = plan_grader(
         settings.grading, problems, catalogue, *revision_of(settings.grading.grader)
     )
     return [*members, *graders], templates | own
+
+
+def _warn_if_seen(role: str, trained_on: Collection[str], problems: Sequence[Problem]) -> None:
+    if trained_on and (seen := len(problems) - len(roles.unseen_by(trained_on, problems))):
+        log.warning(
+            "the %s was trained on %d of these problems; --unseen-by skips them", role, seen
+        )
 
 
 def plan_grader(

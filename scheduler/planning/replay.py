@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import Connection
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.formats import Format, split_key
 from cobeam.reasoning.methods import Method
+from cobeam.reasoning.settings import Settings
 from cobeam.scheduler.datasets import Dataset
 from cobeam.scheduler.models.servers import is_served
 from cobeam.storage import runs
@@ -45,6 +47,22 @@ class Source:
             number, plain = split_key(key)
             if plain in DECIDED_WHEN_WRITTEN or (writer and (number or plain in DECIDED_BY_WRITER)):
                 raise InputError(f"{key} cannot be set in replay: the traces are already written")
+
+    def check_without_text(self, settings: Settings, models: Sequence[str]) -> None:
+        name, every = self.run.name, self.run.settings[runs.PROBE_EVERY]
+        if settings.reads_text or models:
+            way_out = "leave out --model" if models else "these settings need it"
+            raise InputError(
+                f"run {name!r} has its traces' lengths and answers but no text; {way_out}"
+            )
+        if (at := settings.probes_at) and not (every and at % every == 0):
+            probes = f"a probe every {every} tokens" if every else "no probes"
+            raise InputError(f"run {name!r} has {probes}, so none at {at}")
+
+    def length_unit(self, members: Sequence[runs.Member]) -> Literal["tokens", "words"]:
+        """Say what a replay on these models measures its traces in."""
+        has_tokens = self.run.lacks_text or (members and has_tokenizer(members[0]))
+        return "tokens" if has_tokens else "words"
 
     def check_count(self, traces: int) -> None:
         if traces > (most := self.counts.most_traces):
@@ -84,6 +102,7 @@ def open_source(connection: Connection, name: str) -> Source:
         defaults |= {key: run.settings[key] for key in inherited if key in run.settings}
     else:
         pause = min(_LONGEST_PAUSE, max(1, round(counts.mean_length / 3)))
+        pause = run.settings.get(runs.PROBE_EVERY) or pause
         defaults |= {"chat": True, "max_tokens": 1_000_000, "pause_tokens": pause}
     problems = with_metadata(connection, run_id, load_problems(connection, run_id, State.DONE))
     return Source(run_id, run, counts, Dataset(run.dataset, problems, run.dataset_hash, defaults))

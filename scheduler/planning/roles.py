@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.formats import Format
@@ -11,14 +11,15 @@ from cobeam.reasoning.judge import PLACEHOLDERS, JudgeSettings
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt, load_template
 from cobeam.reasoning.rewards import LABELS
 from cobeam.reasoning.settings import Role, Settings, StepSettings
+from cobeam.reasoning.verifier import SavedVerifier
 from cobeam.scheduler.models.checkpoints import ModelKind
 from cobeam.scheduler.models.info import ModelInfo
-from cobeam.scheduler.models.servers import is_endpoint
+from cobeam.scheduler.models.servers import is_endpoint, is_served
 from cobeam.scheduler.planning.chats import ChatFormat
 from cobeam.scheduler.planning.prompts import message_prompt
 from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import MESSAGE
-from cobeam.storage.runs import JUDGE_FORMAT
+from cobeam.storage.runs import JUDGE_FORMAT, Member
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,25 @@ def _reward_prompts(model: ModelInfo, *, for_steps: bool) -> dict[str, str]:
                 f"it has no single token for {mark!r}"
             )
     return {"reward_opening": opening, "reward_step": f"{{step}}{tag}{gap}"}
+
+
+def open_verifier(folder: str, writers: Sequence[Member]) -> SavedVerifier:
+    """Load a verifier, which must have been trained on the weights of the run's one model."""
+    verifier = SavedVerifier.load(folder)
+    if len(writers) != 1:
+        raise InputError(f"verifier {folder} reads the states of one model, not {len(writers)}")
+    check_local(writers[0])
+    if writers[0].revision != verifier.revision:
+        raise InputError(
+            f"verifier {folder} is for {verifier.model} at {verifier.revision}, "
+            f"and {writers[0].name} has other weights; train one for them"
+        )
+    return verifier
+
+
+def check_local(writer: Member) -> None:
+    if is_served(writer.name):
+        raise InputError(f"a verifier reads hidden states, which the server of {writer.name} keeps")
 
 
 def check_kind(model: ModelInfo, kind: ModelKind) -> None:
@@ -137,5 +157,10 @@ def question_key(question: str) -> str:
     return hashlib.sha256(re.sub(r"\W", "", question.lower()).encode()).hexdigest()[:16]
 
 
-def unseen_by(judge: ModelInfo, problems: Sequence[Problem]) -> list[Problem]:
-    return [each for each in problems if question_key(each.question) not in judge.trained_on]
+def is_held_out(question_key: str, share: float) -> bool:
+    """Say whether a question is. That holds in every run and file, so none leaks across."""
+    return int(question_key, 16) < share * (1 << 4 * len(question_key))
+
+
+def unseen_by(trained_on: Collection[str], problems: Sequence[Problem]) -> list[Problem]:
+    return [each for each in problems if question_key(each.question) not in trained_on]

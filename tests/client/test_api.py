@@ -18,6 +18,7 @@ def test_each_command_has_a_method():
         "datasets": "preview",
         "traces": "import_traces",
         "judge": "train_judge",
+        "verifier": "train_verifier",
         "import": "import_runs",
     }
     assert [

@@ -1,22 +1,25 @@
 """`auto` and `cobeam calibrate`."""
 
 import json
-import math
 import shlex
 from pathlib import Path
 
 import pytest
-from sqlalchemy import text
 
 from cobeam.api import calibration
 from cobeam.api.calibration import Trial, rate_members
+from cobeam.reasoning.methods.auto import poll
 from cobeam.reasoning.models import Completion
+from cobeam.reasoning.prompts import Prompt
+from cobeam.reasoning.task import Task
+from cobeam.reasoning.traces.source import Recording, split_words
 from cobeam.reasoning.trail import Trace, Vote
+from cobeam.scheduler.datasets import defaults
 from tests.support.scripted import ScriptedModel, events, solve
 
 
-def says(answer, confidence=0.0, work=""):
-    return Completion(f"{work}The final answer is {answer}.", 9, "eos", confidences=[confidence])
+def says(answer, work=""):
+    return Completion(f"{work}The final answer is {answer}.", 9, "eos")
 
 
 def model(name, *samples):
@@ -34,7 +37,7 @@ def test_two_sound_traces_that_agree_end_it():
 
 def test_a_false_equation_is_outvoted_by_fewer_sound_traces():
     slip, sound = says(6, work="It is 2 * 4 = 6.\n"), says(8, work="It is 2 * 4 = 8.\n")
-    outcome, trail = solve("auto", [model("a", slip, slip, slip, slip, sound, sound)], lead=1)
+    outcome, trail = solve("auto", [model("a", slip, slip, slip, slip, sound, sound)])
     assert (outcome.answer, weights(trail)) == ("8", [0.15] * 4 + [1, 1])
 
 
@@ -43,16 +46,35 @@ def test_a_reasoning_models_sums_are_not_checked():
     assert weights(solve("auto", [model("a", slip)], chat=True)[1]) == [1, 1]
 
 
-def test_confidence_shares_out_a_models_own_votes_and_no_others():
-    loud = model("loud", says(5, 90), says(6, 90))
-    quiet = model("quiet", says(7, 1), says(8, 1 + math.log(3) / 2))
-    outcome, trail = solve("auto", [loud, quiet], traces=4)
-    assert (outcome.answer, weights(trail)) == ("8", pytest.approx([1, 1, 0.5, 1.5]))
+def lengths(*traces):
+    """A recording of traces that have only their lengths and answers."""
+    made = [Trace(n, "m", "", tokens, True, answer) for n, (tokens, answer) in enumerate(traces)]
+    return {"recording": Recording(made, split_words), "traces": len(made), "max_tokens": 10**6}
 
 
-def test_a_trace_without_an_answer_takes_no_votes_however_confident():
-    loop = Completion("and so on " * 9, 27, "length", confidences=[99.0])
-    outcome, trail = solve("auto", [model("a", loop, says(8), says(8), loop)], lead=1)
+def test_a_short_trace_counts_for_more_and_a_straggler_is_stopped():
+    traces = lengths((9000, "1"), (3000, "2"), (50_000, "1"), (6600, "2"), (10, "1"), (10, "1"))
+    outcome, trail = solve("auto", **traces, lead=1.5)
+    drawn = [(trace.tokens, trace.stopped) for trace in events(trail, Trace)]
+    assert drawn == [(9000, False), (3000, False), (6601, True), (6600, False)]
+    shares = [1 / 9000, 1 / 3000, 1 / 6600]
+    assert outcome.answer == "2"
+    assert weights(trail) == pytest.approx([3 * share / sum(shares) for share in shares])
+
+
+def test_length_is_not_held_against_a_short_trace():
+    _, trail = solve("auto", **lengths((10, "1"), (20, "2"), (1000, "3"), (900, "4")), lead=9)
+    assert weights(trail) == [1] * 4
+
+
+def test_it_gives_up_where_no_two_traces_agree():
+    _, trail = solve("auto", **lengths(*((500, str(n)) for n in range(64))))
+    assert len(events(trail, Trace)) == 28  # The first batch at which 2.6 - 0.1 * 28 < 0.
+
+
+def test_a_trace_without_an_answer_takes_no_votes():
+    loop = Completion("and so on " * 9, 27, "length")
+    outcome, trail = solve("auto", [model("a", loop, says(8), says(8), loop)], lead=1.5)
     assert (outcome.answer, weights(trail)) == ("8", [0, 1, 1, 0])
     outcome, trail = solve("auto", [model("a", loop)], traces=5)
     assert (outcome.answer, outcome.truncated, weights(trail)) == (None, True, [0] * 5)
@@ -66,24 +88,24 @@ def test_a_model_that_is_sure_and_wrong_does_not_end_it_alone(order):
 
 def test_trust_sets_a_models_share_of_the_traces_and_of_the_vote():
     models = [model(name, *map(says, range(n, n + 16))) for name, n in (("a", 0), ("b", 20))]
-    outcome, trail = solve("auto", models, trust="1,3")
+    outcome, trail = solve("auto", models, trust="1,3", impatience=0)
     assert [trace.model for trace in events(trail, Trace)].count("b") == 12
     assert (outcome.answer, set(weights(trail))) == ("20", {1 / 3, 1})
 
 
 def test_a_long_vote_draws_each_trace_once():
-    _, trail = solve("auto", [model("a", says(1), says(2))], traces=300, lead=2)
+    _, trail = solve("auto", [model("a", says(1), says(2))], traces=300, impatience=0)
     assert [trace.index for trace in events(trail, Trace)] == list(range(300))
 
 
-def test_calibration_drops_the_weak_and_those_that_are_slow_for_no_gain():
-    found = {"weak": (29, 0.1), "best": (49, 1), "near": (44, 1.5), "slow": (49, 5)}
+def test_calibration_drops_only_a_model_that_is_far_behind():
+    found = {"weak": (19, 0.1), "best": (49, 1), "near": (29, 1.5), "slow": (49, 5)}
     members = rate_members([Trial("", m, right, 98, time) for m, (right, time) in found.items()])
     assert [(member.trust, member.kept) for member in members] == [
-        (0.43, False),
+        (0.25, False),
         (1, True),
-        (0.82, True),
-        (1, False),
+        (0.43, True),
+        (1, True),
     ]
 
 
@@ -98,7 +120,6 @@ def sums():
 @pytest.fixture
 def lenient(monkeypatch):
     monkeypatch.setattr(calibration, "_LEAST_TRUST", 0)
-    monkeypatch.setattr(calibration, "_MOST_TIME", math.inf)
 
 
 def test_calibrate_gives_a_command_that_runs_and_samples_only_once(
@@ -162,19 +183,45 @@ def test_a_run_is_shown_and_verified_with_its_weights(
     cobeam(db, "run", problems, "--method=auto", *server.models, "--limit=1", "--name=it")
     assert "0.15, unused number" in cobeam(db, "show", "it", "0").stdout
     cobeam(db, "verify", "it")
-    with database.write() as connection:
-        connection.execute(text("UPDATE traces SET score = score + 1 WHERE trace_index = 0"))
-    assert "trace_index 0: vote_weight" in cobeam(db, "verify", "it", expect=1).stderr
+    last = "(SELECT max(trace_index) FROM traces)"
+    for change, fault in {
+        "UPDATE traces SET vote_weight = 7 WHERE trace_index = 0": "trace_index 0: vote_weight",
+        f"DELETE FROM traces WHERE trace_index >= {last} - 1": "before the rule allows",
+        """UPDATE runs SET settings = '{"traces": 16, "impatience": 9}'""": "settled before it",
+    }.items():
+        with database.write() as connection:
+            connection.exec_driver_sql(change)
+        assert fault in cobeam(db, "verify", "it", expect=1).stderr
 
 
-def test_a_replay_gives_what_a_live_run_does(cobeam, problems):
-    live = [problems, "--model=HuggingFaceTB/SmolLM2-135M-Instruct", "--dtype=float32"]
-    live += ["--offset=3", "--limit=1", "--set=traces=4", "--set=max_tokens=40"]
+def test_a_replay_gives_what_a_live_run_does(cobeam, problems, tiny_models, monkeypatch):
+    monkeypatch.setattr(poll, "_SHORT_TOKENS", 4)
+    live = [problems, f"--model={tiny_models[1]}", "--dtype=float32", "--limit=3"]
+    live += ["--set=traces=8", "--set=max_tokens=30", "--set=reuse=false", "--kind=text"]
+    monkeypatch.setattr(Task, "answer_in", lambda _task, text, *_: str(len(text) % 3))
+    monkeypatch.setattr(Prompt, "answer_in", lambda _prompt, text, *_, **__: str(len(text) % 3))
     cobeam("run", *live, "--method=self-consistency", "--name=all")
-    cobeam("run", *live, "--method=auto", "--name=live")
-    cobeam("run", "--traces-from=all", "--method=auto", "--name=again")
-    query = "SELECT text, vote_weight FROM v_traces WHERE run = '{}' ORDER BY trace_index"
+    for name, source in {"live": live, "again": ["--traces-from=all"]}.items():
+        cobeam("run", *source, "--method=auto", "--set=cutoff=0.8", f"--name={name}")
+        cobeam("verify", name)
+    query = """SELECT text, stopped, vote_weight FROM v_traces WHERE run = '{}'
+               ORDER BY problem_id, trace_index"""
     found, expected = (cobeam.sql(query.format(run)) for run in ("again", "live"))
-    assert len({row["vote_weight"] for row in expected}) > 1
-    for row, due in zip(found, expected, strict=True):
-        assert row == due | {"vote_weight": pytest.approx(due["vote_weight"], rel=1e-3)}
+    assert found == expected
+    assert {row["stopped"] for row in expected} == {0, 1}
+
+
+def test_a_changed_default_does_not_make_a_run_differ(cobeam, server, sums, monkeypatch):
+    call = ["run", *sums, "--method=auto", server.models[0], "--name=it"]
+    cobeam(*call, "--limit=1", "--set=lead=2")
+    monkeypatch.setitem(defaults._FEW_SHOT["number"], "cutoff", 5)
+    assert cobeam.rows(*call, "--limit=2", "--set=lead=2")[0]["done"] == 2
+    assert "differs in lead" in cobeam.error(*call, "--limit=2")
+    assert "differs in cutoff" in cobeam.error(*call, "--limit=2", "--set=lead=2", "--set=cutoff=5")
+    assert "no longer has the setting sharpness" in cobeam.error(*call, "--set=sharpness=0")
+
+
+def test_an_endpoint_is_never_cut_short(cobeam, server, sums):
+    call = ["run", sums[0], "--method=auto", f"--model={server.endpoints[0]}", "--limit=1"]
+    assert cobeam.rows(*call)[0]["done"] == 1
+    assert "cannot stop a trace midway" in cobeam.error(*call, "--set=cutoff=2")

@@ -4,12 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cobeam.reasoning.methods.auto.weighing import find_flaws
+from cobeam.reasoning.methods.auto.slips import find_flaws
+from cobeam.reasoning.trail import Trace
 from cobeam.storage.problems import Problem
+from tests.support.scripted import PROMPT
 
 
 def flaws_in(solution, answer="0", question="", kind="number", choices=()):
-    return find_flaws(Problem("p", question, None, kind, choices), solution, answer, chat=False)
+    trace = Trace(0, "m", solution, 1, True, answer)
+    return find_flaws(Problem("p", question, None, kind, choices), PROMPT, trace)
 
 
 def is_false(text):

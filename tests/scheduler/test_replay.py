@@ -131,3 +131,53 @@ def test_auroc_counts_ties_as_half():
     examples = [Example("q", ("", ""), same) for same in (True, True, False, False)]
     figures = measure(examples, [Comparison(p) for p in (0.9, 0.6, 0.6, 0.1)], 0.5)
     assert (figures["auroc"], figures["true_negative_rate"]) == (3.5 / 4, 0.5)
+
+
+@pytest.fixture
+def without_text(cobeam):
+    def save(*traces, **more):
+        row = {"question": "Q", "answer": "7", "kind": "text", "probe_every": 500} | more
+        Path("t.jsonl").write_text(json.dumps(row | {"traces": traces}))
+        return "traces", "import", "t.jsonl", "--name=t"
+
+    return save
+
+
+def test_traces_without_text_replay_with_their_probes(cobeam, without_text):
+    said = [
+        (3000, "7", ["1", "7"]),
+        (2000, 7, ["2", "7"]),
+        (4000, "8", ["2", None]),
+        (400, None, []),
+    ]
+    cobeam(
+        *without_text(*(dict(zip(("tokens", "answer", "probes"), t, strict=True)) for t in said))
+    )
+    for flags, tokens in {
+        "--method=self-consistency": 9400,
+        "--method=auto": 5000,
+        "--method=prune --set=pause_tokens=1000 --set=finish_traces=2": 6400 + 3 * 20,
+    }.items():
+        (summary,) = cobeam.rows("run", "--traces-from=t", *flags.split())
+        found = summary["accuracy"], summary["distinct_tokens"], summary["length_unit"]
+        assert found == (1, tokens, "tokens"), flags
+        cobeam("verify", summary["run"])
+        assert "0 verdicts changed" in cobeam("regrade", summary["run"]).stderr
+    for flags, cause in {
+        "--method=best-of-n": "but no text",
+        "--method=deepconf": "needs token confidences",
+        "--method=prune --set=pause_tokens=700": "a probe every 500 tokens, so none at 700",
+    }.items():
+        assert cause in cobeam.error("run", "--traces-from=t", *flags.split())
+
+
+@pytest.mark.parametrize(
+    ("trace", "cause"),
+    [
+        ({"tokens": -1, "answer": "7"}, "'tokens' must be a whole number"),
+        ({"tokens": 9}, "needs an 'answer'"),
+        ({"tokens": 9, "answer": "7", "probes": "7"}, "'probes' must be a list"),
+    ],
+)
+def test_a_faulty_trace_without_text_is_refused(cobeam, without_text, trace, cause):
+    assert cause in cobeam.error(*without_text(trace))

@@ -1,4 +1,7 @@
+import heapq
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
+from statistics import median
 
 import pytest
 from sqlalchemy import text
@@ -6,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from cobeam.reasoning.trail import Round
 from cobeam.storage import jobs
+from cobeam.storage.eta import seconds_left
 from cobeam.storage.progress import Progress, run_progress
 from tests.support.stored import claim, create_run, finish
 
@@ -96,8 +100,24 @@ def test_the_eta_counts_problems_that_have_outlasted_the_finished_ones(database)
                 text(f"UPDATE jobs SET started_at = started_at - {seconds} WHERE id = {job}")
             )
         progress = run_progress(connection, run_id)
-    # Ten wait at 2,000 s each, and the slow one is given another quarter of that.
-    assert progress.eta_seconds == pytest.approx(20_500, rel=0.01)
+    # Half take 1,000 s. The others outlast 3,000 s, and are given half of that again.
+    assert progress.eta_seconds == pytest.approx(1500 + 10 * (1000 + 4500) / 2, rel=0.1)
+
+
+def test_the_eta_allows_for_stragglers():
+    """Most problems stop early, as in `auto`, and a few take eight times as long."""
+    random, ratios = Random(0), []
+    for _ in range(20):
+        slots, spans = [0.0] * 16, []
+        for _ in range(48):
+            seconds = random.choice([1, 1, 1, 2, 3, 8]) * random.uniform(8, 12)
+            spans.append((slots[0], slots[0] + seconds))
+            heapq.heapreplace(slots, spans[-1][1])
+        now = sorted(end for _, end in spans)[24]
+        ended = [end - start for start, end in spans if end <= now]
+        ages = [now - start for start, end in spans if start <= now < end]
+        ratios.append(seconds_left(ended, ages, 48 - len(ended) - len(ages)) / (max(slots) - now))
+    assert 0.7 < median(ratios) < 1.3
 
 
 def test_several_runs_have_the_eta_of_the_last_one_left():

@@ -60,3 +60,10 @@ def test_it_opens_whole_verifies_and_finishes(cobeam, database_url, server, monk
     assert cobeam.sql(steps.format("killed")) == cobeam.sql(steps.format("search"))
     assert cobeam.rows("results", "killed")[0]["replayed_calls"] > 0
     assert cobeam.rows("results", "grid")[0]["complete"]
+
+    assert "earlier rule of auto" in cobeam("verify", "weighed").stderr
+    assert "Votes:" in cobeam("show", "weighed", "0").stdout
+    cobeam("export", "weighed", "-o", "weighed.cobeam")
+    with closing(Database(database_url)) as database, database.write() as connection:
+        connection.exec_driver_sql("UPDATE jobs SET state = 'cancelled' WHERE run_id = 5")
+    assert "run it again under another --name" in cobeam.error("resume", "weighed")

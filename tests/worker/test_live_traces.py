@@ -24,7 +24,7 @@ def sample(cobeam, problems, tiny_models):
         return cobeam.rows(
             *("run", problems, f"--model={tiny_models[1]}", "--dtype=float32", "--limit=3"),
             *(f"--name={name}", f"--method={method}", "--set=traces=8", "--set=max_tokens=30"),
-            *(f"--set={setting}" for setting in settings),
+            *(f"--set={setting}" for setting in (*settings, "reuse=false")),
             **options,
         )[0]
 

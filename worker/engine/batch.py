@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cobeam.worker.engine.requests import Generation, Request, Usage
+from cobeam.worker.engine.requests import Generation, Request, Scoring, Usage
 from cobeam.worker.engine.tree import Node
 
 
@@ -49,7 +49,8 @@ class Branch:
         following = position + 1
         if self.is_sample:
             return following >= len(self.request.tokens)
-        return following >= self.request.start and self.path[following].log_prob is None
+        is_scored = following >= self.request.start and isinstance(self.request, Scoring)
+        return is_scored and self.path[following].log_prob is None
 
     def span(self, rows: int, end: int) -> Span:
         slots = self._slots

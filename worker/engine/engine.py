@@ -2,7 +2,7 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 
@@ -19,9 +19,15 @@ _OBJECTS_PER_COLLECTION = 20_000  # A pass makes thousands of nodes, which need 
 
 class Engine:
     def __init__(
-        self, loaded_models: Sequence[LoadedModel], cache_bytes: int | None = None
+        self,
+        loaded_models: Sequence[LoadedModel],
+        cache_bytes: int | None = None,
+        verified: Collection[str] = (),
     ) -> None:
-        """Share `cache_bytes` among a device's models, so that each holds as many tokens."""
+        """Share `cache_bytes` among a device's models, so that each holds as many tokens.
+
+        The `verified` ones keep their hidden states there too.
+        """
         self.loaded_models = {loaded.name: loaded for loaded in loaded_models}
         self.runners: dict[str, Runner] = {}
         self._loops: dict[str, DeviceLoop] = {}
@@ -30,11 +36,15 @@ class Engine:
             # The layers of a model that is spread out, and so its cache, are spread evenly.
             for device in loaded.devices:
                 token_bytes[device] += loaded.bytes_per_token / len(loaded.devices)
+            if loaded.name in verified:
+                token_bytes[loaded.model.device] += loaded.hidden_state_bytes
         room = {d: (cache_bytes or default_cache_bytes(d)) / n for d, n in token_bytes.items()}
         by_device = defaultdict(list)
         for loaded in loaded_models:
             capacity = int(min(room[device] for device in loaded.devices))
-            self.runners[loaded.name] = loaded.new_runner(capacity)
+            self.runners[loaded.name] = loaded.new_runner(
+                capacity, keeps_hidden_states=loaded.name in verified
+            )
             by_device[loaded.model.device].append(loaded.name)
         for device, names in by_device.items():
             loop = DeviceLoop([self.runners[name] for name in names], passes_at_once(device))

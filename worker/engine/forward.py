@@ -26,6 +26,7 @@ from cobeam.worker.engine.batch import Batch, Chunk
 from cobeam.worker.engine.devices import devices_of
 from cobeam.worker.engine.fusion import fused
 from cobeam.worker.engine.graphs import Arrays, Graphs
+from cobeam.worker.engine.hidden_states import averaging, middle_layers
 from cobeam.worker.engine.longrope import factors_by_row, longrope_modules
 from cobeam.worker.engine.states import replace_state_functions
 from cobeam.worker.engine.states.scan import StatePool, TreeScan
@@ -68,7 +69,10 @@ class Forward:
         attention: AttentionBackend,
         most_rows: int,
         states: int = 0,
+        *,
+        keeps_hidden_states: bool = False,
     ) -> None:
+        self._middle_layers = middle_layers(model) if keeps_hidden_states else []
         model.set_attn_implementation(TREE_ATTENTION)
         replace_state_functions(model)
         self.state_pool, self.most_rows = StatePool(states), most_rows
@@ -158,7 +162,10 @@ class Forward:
         # accelerate would move a tensor to the first card, and the rows to read are on the last.
         kept = read[:reads].cpu().numpy() if self._is_spread else read[:reads]
         scan_on = cache(partial(TreeScan, self.state_pool, chunks))
-        with factors_by_row(*self._longrope, is_long):
+        with (
+            factors_by_row(*self._longrope, is_long),
+            averaging(self._middle_layers, self._device) as hidden,
+        ):
             logits: Tensor = self._model(
                 input_ids=tokens[None],
                 position_ids=positions[None],
@@ -168,4 +175,6 @@ class Forward:
                     self._pool, slots, self._windows, cache(attention_on), scan_on
                 ),
             ).logits
+        if hidden:
+            self._pool.write_hidden_states(slots, hidden[0][0].to(self._model.dtype))
         return logits[0]

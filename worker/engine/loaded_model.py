@@ -67,7 +67,11 @@ class LoadedModel:
         path = self.engine_path
         return min(path.bytes_per_token, path.bytes_per_state // _TOKENS_PER_STATE)
 
-    def new_runner(self, capacity: int) -> Runner:
+    @property
+    def hidden_state_bytes(self) -> int:
+        return int(self.model.config.get_text_config().hidden_size * self.model.dtype.itemsize)
+
+    def new_runner(self, capacity: int, *, keeps_hidden_states: bool = False) -> Runner:
         """Make a runner whose cache holds `capacity` tokens."""
         tokens = step_tokens(self.model.device)
         if self.engine_path.obstacle:
@@ -78,6 +82,13 @@ class LoadedModel:
             one = f"one state of {self.name} takes {state_bytes / 2**20:.3g} MiB"
             raise InputError(f"{one}, more than the cache has room for; raise --cache-gb")
         try:
-            return TreeRunner(self.model, self.engine_path.attention, capacity, tokens, states)
+            return TreeRunner(
+                self.model,
+                self.engine_path.attention,
+                capacity,
+                tokens,
+                states,
+                keeps_hidden_states=keeps_hidden_states,
+            )
         except torch.OutOfMemoryError as error:
             raise InputError(f"no room for the cache of {self.name}; lower --cache-gb") from error

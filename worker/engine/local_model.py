@@ -4,6 +4,7 @@ import asyncio
 from array import array
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.halts import watch_from
@@ -11,7 +12,7 @@ from cobeam.reasoning.models import Completion, Sampling
 from cobeam.worker.backend import CHUNK_TOKENS, SampleCallbacks
 from cobeam.worker.engine.loaded_model import LoadedModel
 from cobeam.worker.engine.loop import DeviceLoop
-from cobeam.worker.engine.requests import Generation, Request, Runner, Scoring, Usage
+from cobeam.worker.engine.requests import Generation, Reading, Request, Runner, Scoring, Usage
 from cobeam.worker.engine.tokenizer import LocalTokenizer
 
 
@@ -50,6 +51,11 @@ class LocalModel(LocalTokenizer):
         requests = [Scoring(self._usage, tokens, start) for tokens, start in sequences]
         await self._serve(requests, [asyncio.wrap_future(request.done) for request in requests])
         return [sum(request.log_probs) for request in requests]
+
+    async def read_states(self, sequences: Sequence[tuple[list[int], int]]) -> list[Any]:
+        requests = [Reading(self._usage, tokens, start) for tokens, start in sequences]
+        await self._serve(requests, [asyncio.wrap_future(request.done) for request in requests])
+        return [request.summary for request in requests]
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
         encoded = map(self._encode, prefixes)

@@ -9,7 +9,16 @@ from transformers import PreTrainedModel
 
 from cobeam.worker.engine.architecture import rope_switch
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
-from cobeam.worker.engine.requests import Finish, Generation, Request, Scoring, WaitClock, charge
+from cobeam.worker.engine.hidden_states import averaging, middle_layers, summarise_states
+from cobeam.worker.engine.requests import (
+    Finish,
+    Generation,
+    Reading,
+    Request,
+    Scoring,
+    WaitClock,
+    charge,
+)
 from cobeam.worker.engine.sampling import Draw, Readout
 
 
@@ -79,6 +88,8 @@ class PlainRunner:
             samples = [request for request in alike if isinstance(request, Generation)]
             self._cohort = samples = samples[: max(1, min(most, self._limit.size))]
             self._passes = self._generate(samples)
+        elif isinstance(first, Reading):
+            self._cohort, self._passes = [first], self._read(first)
         else:
             texts = [request for request in alike if isinstance(request, Scoring)]
             self._cohort = texts = texts[
@@ -95,6 +106,13 @@ class PlainRunner:
             targets = request.tokens[request.start :]
             request.log_probs, _ = Readout(row[-len(targets) :], [*enumerate(targets)], ()).wait()
             request.finish()
+        yield
+
+    def _read(self, request: Reading) -> Iterator[None]:
+        with averaging(middle_layers(self._model), self._model.device) as hidden:
+            self._forward([request.tokens[:-1]], use_cache=False, logits_to_keep=1)
+        request.summary = summarise_states(hidden[0][0, request.start - 1 :])
+        request.finish()
         yield
 
     def _generate(self, requests: Sequence[Generation]) -> Iterator[None]:

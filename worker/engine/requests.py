@@ -1,4 +1,4 @@
-"""The two kinds of work that a runner does, in token ids."""
+"""The kinds of work that a runner does, in token ids."""
 
 import time
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -6,6 +6,9 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cobeam.reasoning.models import Ending, Sampling
 
@@ -57,6 +60,21 @@ class Scoring(Request):
     @property
     def input_length(self) -> int:
         return len(self.tokens) - 1  # The last predicts nothing.
+
+
+@dataclass(eq=False)
+class Reading(Request):
+    """Asks for the hidden states from which the tokens from `start` on were predicted."""
+
+    summary: NDArray[np.float32] | None = None
+
+    @property
+    def backlog(self) -> int:
+        return len(self.tokens) - self.start
+
+    @property
+    def input_length(self) -> int:
+        return len(self.tokens) - 1
 
 
 class Pick(NamedTuple):

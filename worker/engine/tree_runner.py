@@ -17,11 +17,13 @@ from cobeam.worker.engine.devices import passes_at_once, thin_rows
 from cobeam.worker.engine.drafts import Drafter
 from cobeam.worker.engine.faults import BatchLimit, is_fatal, is_out_of_memory
 from cobeam.worker.engine.forward import AttentionBackend, Forward
+from cobeam.worker.engine.hidden_states import summarise_states
 from cobeam.worker.engine.linear import rows_come_cheap
 from cobeam.worker.engine.requests import (
     Finish,
     Generation,
     Pick,
+    Reading,
     Request,
     Scoring,
     WaitClock,
@@ -39,11 +41,20 @@ class TreeRunner:
         capacity: int,
         step_tokens: int,
         states: int = 0,
+        *,
+        keeps_hidden_states: bool = False,
     ) -> None:
         """Make room for `capacity` tokens, and for `states` if the model's layers have them."""
         self.tree = TokenTree(capacity)
         self.pool = KVPool(capacity)
-        self._forward = Forward(model, self.pool, attention, step_tokens, states)
+        self._forward = Forward(
+            model,
+            self.pool,
+            attention,
+            step_tokens,
+            states,
+            keeps_hidden_states=keeps_hidden_states,
+        )
         self.state_pool = self._forward.state_pool
         self._states = StateStore(states) if has_states(model) else None
         self._rope_switch = rope_switch(model)
@@ -186,10 +197,15 @@ class TreeRunner:
     def _complete_scorings(self, batch: Batch) -> None:
         for branch in filter(self._is_running, batch.branches):
             request = branch.request
-            if isinstance(request, Scoring) and branch.next_node() is None:
+            if branch.is_sample or branch.next_node() is not None:
+                continue
+            if isinstance(request, Scoring):
                 scored = branch.path[request.start :]
                 request.log_probs = [cast(float, node.log_prob) for node in scored]
-                self._complete(request)
+            elif isinstance(request, Reading):
+                slots = [node.slot for node in branch.path[request.start - 1 : -1]]
+                request.summary = summarise_states(self.pool.hidden_states(slots))
+            self._complete(request)
 
     def _grow(self, drawn: Drawn) -> None:
         """Take a sample's picks for as long as its draft foresaw them, and one more."""

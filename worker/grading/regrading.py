@@ -157,7 +157,7 @@ def _changed(row: Row, values: Mapping[str, object]) -> dict[str, object]:
 
 def read_again(trace: Trace, problem: Problem, source: RunRecord) -> Trace:
     """Extract a stored trace's answer by today's rules, given the run that wrote it."""
-    if trace.stopped:
+    if trace.stopped or not trace.text:  # An import may have an answer alone.
         return trace
     prompt, cut_off = source.prompt(problem.kind, trace.model), not trace.finished
     answer = prompt.answer_in(trace.text, problem.kind, problem.choices, truncated=cut_off)

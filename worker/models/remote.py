@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from cobeam.reasoning.chat_marks import TAG
 from cobeam.reasoning.cost import Cost
+from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.halts import TokenLimit, watch_from
 from cobeam.reasoning.models import Completion, Ending, Sampling
 from cobeam.reasoning.tokens import storable
@@ -63,6 +64,9 @@ class RemoteModel:
     async def score(self, sequences: Sequence[tuple[list[int], int]]) -> list[float]:
         self._tokens += sum(len(tokens) for tokens, _ in sequences)
         return await self._all(self._server.score(*sequence) for sequence in sequences)
+
+    async def read_states(self, sequences: Sequence[tuple[list[int], int]]) -> list[Any]:
+        raise InputError(f"a verifier reads hidden states, which the server of {self.name} keeps")
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]]) -> None:
         """Do nothing, as the server looks after its own cache."""

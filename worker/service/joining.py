@@ -81,6 +81,8 @@ async def prepare(
     run: runs.RunRecord, source: runs.RunRecord, last_job_id: int, solver: Solver
 ) -> JoinedRun:
     """Check that the worker has the run's method, and that its servers hold the run's weights."""
+    if run.retirement:
+        raise UnfitError(run.retirement)
     try:
         find_method(run.method).resolve(run.settings, {})
         await solver.check_servers(run)

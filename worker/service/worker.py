@@ -70,7 +70,7 @@ class Worker:
             if dtypes and not (ensemble.dtype or ensemble.settled_dtypes):
                 self._dtypes[queue] = dtypes  # Its runs now move to another queue.
                 return
-            with closing(Solver(loaded, self._options.cache_gb)) as solver:
+            with closing(Solver(loaded, self._options.cache_gb, ensemble.verified)) as solver:
                 self._run_jobs(solver, queue, wanted)
         except (InputError, OutageError) as error:
             self._refusals.add(queue, error)

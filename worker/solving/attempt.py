@@ -15,7 +15,8 @@ from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.rewards import TaggedRewards
 from cobeam.reasoning.settings import Role
 from cobeam.reasoning.task import Roles
-from cobeam.reasoning.trail import EndpointRemark
+from cobeam.reasoning.trail import EndpointRemark, Trace
+from cobeam.reasoning.verifier import VERIFIER, Probe, Verifier
 from cobeam.scheduler.models.servers import Endpoint, is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.storage.problems import Problem
@@ -119,7 +120,13 @@ class Attempt:
             fuser=model_for("fuser", partial(self._specialist, Seq2SeqFuser)),
             critic=model_for("critic", self.writer),
             aggregator=model_for("aggregator", self.writer),
+            verifier=model_for("verifier", self._verifier),
         )
+
+    async def read_states(self, name: str, traces: Sequence[Trace]) -> list[Any]:
+        """Sum up the hidden states of a local writer's traces."""
+        self.writer(name)
+        return await next(each for each in self.metered if each.name == name).read_states(traces)
 
     async def ask_grader(self) -> str:
         """Put the problem's question to the run's grader, and give its reply."""
@@ -164,6 +171,10 @@ class Attempt:
         return TraceReuse(
             weights, find, served, needs_confidences, self._resources.progress.lengths
         )
+
+    def _verifier(self, name: str) -> Verifier:
+        probe = Probe.of_text(self._run.templates[VERIFIER])
+        return Verifier(probe, partial(self.read_states, name))
 
     def _judge(self, name: str) -> PairJudge:
         if (template := self._run.templates.get("judge_template")) is None:

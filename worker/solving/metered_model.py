@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from cobeam.reasoning.cost import Cost, count_nodes, shared_length
 from cobeam.reasoning.errors import InputError
@@ -11,6 +12,7 @@ from cobeam.reasoning.models import Completion, Likelihood, Sampling
 from cobeam.reasoning.prompts import PLACEHOLDER, Prompt
 from cobeam.reasoning.steps import cut_at_stop, solution_stops
 from cobeam.reasoning.tokens import BROKEN, MOST_TOKENS_OF_A_CHARACTER, longest_whole
+from cobeam.reasoning.trail import Trace
 from cobeam.worker.backend import Backend, SampleCallbacks
 from cobeam.worker.solving.budget import TokenBudget
 from cobeam.worker.solving.encoding import Encoder
@@ -109,6 +111,24 @@ class MeteredModel:
         self._scored_tokens += sum(likelihood.tokens for likelihood in found.values())
         self._sequences += (array("i", whole) for whole, _ in fitting.values())
         return [found.get(place) for place in range(len(texts))]
+
+    async def read_states(self, traces: Sequence[Trace]) -> list[Any]:
+        """Sum up each trace's hidden states; None if it has no tokens or overruns the context.
+
+        Those that the model has just written are still cached, and take no pass.
+        """
+        (prompt,) = await self._encode([self._prompt_text])
+        wholes = [
+            [*prompt, *trace.token_ids]
+            if trace.token_ids
+            else (await self._encode([self._prompt_text + trace.text]))[0]
+            for trace in traces
+        ]
+        fitting = {n: w for n, w in enumerate(wholes) if len(prompt) < len(w) <= self.context}
+        states = await self._backend.read_states([(w, len(prompt)) for w in fitting.values()])
+        self._sequences += (array("i", whole) for whole in fitting.values())
+        found = dict(zip(fitting, states, strict=True))
+        return [found.get(place) for place in range(len(traces))]
 
     def retain(self, prefixes: Sequence[str], token_ids: Sequence[Sequence[int]] = ((),)) -> None:
         self._backend.retain(prefixes, token_ids)

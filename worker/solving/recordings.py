@@ -65,6 +65,8 @@ class Recordings:
 
     def prepare(self, stored: Sequence[Trace], problem: Problem) -> Recording:
         """Extract the answers and measure the lengths, which is too slow for a transaction."""
+        if self._source.lacks_text:
+            return Recording(stored, split_words)
         traces = [read_again(trace, problem, self._source) for trace in stored]
         split: Splitter = self._tokenizer.split if self._tokenizer else split_words
         if bool(self._tokenizer) != (self._source.length_unit == "tokens"):
@@ -77,8 +79,11 @@ class Recordings:
 async def count_replayed(task: Task, traces: Sequence[Trace], asked: Iterable["array[int]"]) -> int:
     """Count the tree that a live run would have made of these traces, and of what it `asked`.
 
-    A count in words leaves out what was asked, which is in tokens.
+    A count in words leaves out what was asked, which is in tokens. Traces that were imported
+    without text share nothing.
     """
+    if task.recording and task.recording.traces[0].probes:
+        return sum(trace.tokens for trace in traces)
     if not isinstance(task.recording, TokenRecording):
         words = count_nodes(split_words(trace.text) for trace in traces)
         return len(split_words(task.question)) + words if traces else 0

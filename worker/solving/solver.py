@@ -1,7 +1,7 @@
 """Runs a method on one problem with the loaded models, and grades its answer."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -34,7 +34,9 @@ _LEAST_IN_FLIGHT = 16
 
 
 class Solver:
-    def __init__(self, loaded: Sequence[Loaded], cache_gb: float | None) -> None:
+    def __init__(
+        self, loaded: Sequence[Loaded], cache_gb: float | None, verified: Collection[str] = ()
+    ) -> None:
         self.loaded = {model.name: model for model in loaded}
         self.servers = [model for model in loaded if isinstance(model, Server)]
         self.endpoints = [model for model in loaded if isinstance(model, Endpoint)]
@@ -44,7 +46,7 @@ class Solver:
             from cobeam.worker.engine import engine, loaded_model  # Only now is torch needed.
 
             local = [model for model in loaded if isinstance(model, loaded_model.LoadedModel)]
-            self.engine = engine.Engine(local, int(cache_gb * 1e9) if cache_gb else None)
+            self.engine = engine.Engine(local, int(cache_gb * 1e9) if cache_gb else None, verified)
 
     @property
     def problems_in_flight(self) -> int:

@@ -26,11 +26,6 @@ from cobeam.worker.training.examples import Example
 _BATCHES_SORTED_TOGETHER = 20
 
 
-def is_held_out(question_key: str, share: float) -> bool:
-    """Say whether a question is. That holds in every run and file, so none leaks across."""
-    return int(question_key, 16) < share * (1 << 4 * len(question_key))
-
-
 def train(
     examples: Sequence[Example],
     options: TrainingOptions,

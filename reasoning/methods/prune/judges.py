@@ -51,9 +51,13 @@ def _by_text(model: PairJudge, paused: Sequence[Trace]) -> Judge:
 
 async def probe(task: Task, settings: PruneSettings, paused: Sequence[Trace]) -> list[str | None]:
     """Find the answer that each trace is heading for. One that has ended need not be asked."""
-    model = task.models[0]
 
     async def ask(trace: Trace) -> tuple[Probe, Cost]:
+        if task.recording and (recorded := task.recording.traces[trace.index].probes):
+            said = recorded.at(trace.tokens)
+            cost = Cost(distinct_tokens=settings.probe_tokens, judge_tokens=settings.probe_tokens)
+            return Probe(trace.index, said or "", said), cost + Cost(judge_prompts=1)
+        model = task.models[0]
         cue = settings.probe_cue or _cue(task, trace.text)
         sampling = Sampling(settings.probe_tokens, stop=("\n",))
         prefix = task.prompt_text + trace.text + cue

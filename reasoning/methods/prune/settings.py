@@ -102,6 +102,14 @@ class PruneSettings(JudgeSettings, PauseSettings, VotingSettings):
     def asks_writer(self) -> bool:
         return self.judge == PROBE
 
+    @property
+    def reads_text(self) -> bool:
+        return bool(self.roles) or self.pause_by == "words" or self.gate in ("sketch", "random")
+
+    @property
+    def probes_at(self) -> int | None:
+        return self.pause_tokens if self.judge == PROBE else None
+
     def most_tokens(self, models: int) -> int:
         return self.traces * (self.max_tokens + self.asks_writer * self.probe_tokens)
 

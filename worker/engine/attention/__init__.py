@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from cobeam.worker.engine.states.scan import TreeScan
 
 
+_HIDDEN_STATES = -1  # They lie beside the layers, if a verifier wants them.
+
+
 class KVPool:
     """Holds a tensor for each layer, allocated whole when its first write tells its shape."""
 
@@ -28,10 +31,18 @@ class KVPool:
 
         Each head's value follows its key, so one read fetches both.
         """
-        both = torch.cat([key, value], dim=-1)
+        return self._write(layer, slots, torch.cat([key, value], dim=-1))
+
+    def write_hidden_states(self, slots: Tensor, states: Tensor) -> None:
+        self._write(_HIDDEN_STATES, slots, states)
+
+    def hidden_states(self, slots: Sequence[int]) -> Tensor:
+        return self._layers[_HIDDEN_STATES][list(slots)]
+
+    def _write(self, layer: int, slots: Tensor, rows: Tensor) -> Tensor:
         if layer not in self._layers:
-            self._layers[layer] = both.new_empty(self.spare_slot + 1, *both.shape[1:])
-        return self._layers[layer].index_copy_(0, slots, both)
+            self._layers[layer] = rows.new_empty(self.spare_slot + 1, *rows.shape[1:])
+        return self._layers[layer].index_copy_(0, slots, rows)
 
     def free(self) -> None:
         self._layers.clear()
