@@ -1,5 +1,5 @@
 # Collaborative Beam Search, Figure 4: time per problem.
-# Afterwards: cobeam results cbs-figure4 --measure seconds
+# Afterwards: cobeam plot cbs-figure4 --kind time -o figure4.pdf
 datasets: [gsm8k]
 models:
   - 01-ai/Yi-1.5-9B

@@ -84,7 +84,7 @@ class Settings(GradingSettings, Format):
 
     @property
     def report_labels(self) -> Mapping[str, str]:
-        """What a run's summary and report name of these settings: its `judge`, its `quotas`."""
+        """What a summary or a report says of these settings, such as the `judge` or `quotas`."""
         return {}
 
     @property

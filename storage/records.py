@@ -1,5 +1,6 @@
 """Reads back everything that is stored about one problem."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, select, text
 
 from cobeam.reasoning.audit import Row, StoredTrail
 from cobeam.reasoning.errors import InputError
+from cobeam.reasoning.trail import Trace
 from cobeam.reasoning.voting import count_votes
 from cobeam.storage import tables
 from cobeam.storage.live import Activity, LiveEvent, load_live_events, read_activity
@@ -36,13 +38,31 @@ class ProblemRecord(StoredTrail):
 
     @property
     def tally(self) -> dict[str, float]:
-        """The votes for each answer, the most first. Older rows may lack their groups."""
+        """The votes for each answer, the most first."""
+        return count_votes((answer, row.vote_weight) for answer, row in self._ballots)
+
+    @property
+    def voters(self) -> list[list[int]]:
+        """The traces that voted for each of those."""
+        by_answer = defaultdict(list)
+        for answer, row in self._ballots:
+            by_answer[answer].append(row.trace_index)
+        return [by_answer[answer] for answer in self.tally]
+
+    @property
+    def _ballots(self) -> Iterator[tuple[str, Row]]:
+        """Each voter, with its group's first spelling. Older rows may lack their groups."""
         spellings: dict[int | str, str] = {}
-        return count_votes(
-            (spellings.setdefault(row.answer if group is None else group, row.answer), weight)
-            for row in self.traces
-            for group, weight in [(row.answer_group, row.vote_weight)]
-            if weight is not None and row.answer is not None
+        for row in self.traces:
+            if row.vote_weight is not None and row.answer is not None:
+                group = row.answer if row.answer_group is None else row.answer_group
+                yield spellings.setdefault(group, row.answer), row
+
+    def reasons_for_weight(self, trace: Row) -> Sequence[str]:
+        if trace.vote_weight is None or not (explain := self.run.declared.explain_weight):
+            return ()
+        return explain(
+            self.problem, self.run.prompt(self.job.kind, trace.model), Trace.of_row(trace)
         )
 
     @property

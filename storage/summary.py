@@ -129,10 +129,10 @@ def list_runs(connection: Connection) -> list[dict[str, Any]]:
     return records
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
     """Give the 95% interval. SciPy takes longer to import than `results` does to run."""
     z = NormalDist().inv_cdf(0.975)
-    spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
+    spread = z * math.sqrt(max(0, successes * (trials - successes)) / trials + z * z / 4)
     low, high = ((successes + z * z / 2 + side * spread) / (trials + z * z) for side in (-1, 1))
     return low if successes else 0.0, high if successes < trials else 1.0
 

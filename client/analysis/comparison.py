@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -35,17 +34,26 @@ class ComparedRun:
         return {row.problem_id: row.value for row in rows}
 
     @cached_property
-    def curves(self) -> dict[str, dict[int, float]]:
-        """pass@k and majority@k over all its problems, if its traces are a fair sample."""
+    def marks(self) -> list[list[tuple[int | None, bool]]]:
+        """Each problem's traces, as their answer group and mark, if they are a fair sample."""
         fair = self.run.declared.fair_sample
-        problems = list(trace_marks(self.connection, self.run_id).values()) if fair else []
-        if (most := min(map(len, problems), default=0)) < 2:
+        return list(trace_marks(self.connection, self.run_id).values()) if fair else []
+
+    @property
+    def most_traces(self) -> int:
+        """How many of those every problem has."""
+        return min(map(len, self.marks), default=0)
+
+    @cached_property
+    def curves(self) -> dict[str, dict[int, float]]:
+        """pass@k and majority@k over all its problems."""
+        if (most := self.most_traces) < 2:
             return {}
-        sizes, random = sorted({*(2**n for n in range(most.bit_length())), most}), Random(0)
-        marks = [[correct for _, correct in traces] for traces in problems]
+        sizes = sorted({*(2**n for n in range(most.bit_length())), most})
+        rights = [[correct for _, correct in traces] for traces in self.marks]
         return {
-            "pass_at_k": {k: fmean(pass_at(k, each) for each in marks) for k in sizes},
-            "majority_at_k": {k: fmean(majority_at(k, t, random) for t in problems) for k in sizes},
+            "pass_at_k": {k: fmean(pass_at(k, each) for each in rights) for k in sizes},
+            "majority_at_k": {k: fmean(majority_at(k, t) for t in self.marks) for k in sizes},
         }
 
 

@@ -1,12 +1,14 @@
 """Statistics of right and wrong answers."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from random import Random
-from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cobeam.storage.summary import wilson_interval
 
@@ -66,17 +68,30 @@ def pass_at(k: int, marks: Sequence[bool]) -> float:
     return 1 - math.comb(len(marks) - sum(marks), k) / math.comb(len(marks), k)
 
 
-def majority_at(k: int, traces: Sequence[tuple[int | None, bool]], random: Random) -> float:
+def majority_at(k: int, traces: Sequence[tuple[int | None, bool]]) -> float:
     """Estimate the chance that a vote of k of these traces is right. Ties are split."""
     right = {group for group, correct in traces if correct}
     if len({group for group, _ in traces}) == 1 or not right:
         return float(bool(right))
+    groups = list({group for group, _ in traces if group is not None})
+    ballots = np.array([group for group, _ in traces], float)[:, None] == groups
+    votes = _subsets(len(traces), k) @ ballots  # [subsets, groups]
+    leading = votes == votes.max(1, keepdims=True).clip(min=1)
+    wins = leading[:, [group in right for group in groups]].sum(1)
+    return float((wins / leading.sum(1).clip(min=1)).mean())
 
-    def chance(drawn: Sequence[tuple[int | None, bool]]) -> float:
-        votes = Counter(group for group, _ in drawn if group is not None)
-        most = max(votes.values(), default=0)
-        return fmean([group in right for group in votes if votes[group] == most] or [0])
 
-    if k == 1 or math.comb(len(traces), k) <= _DRAWS:
-        return fmean(map(chance, combinations(traces, k)))
-    return fmean(chance(random.sample(traces, k)) for _ in range(_DRAWS))
+@lru_cache(maxsize=256)
+def _subsets(count: int, k: int) -> NDArray[np.float32]:
+    """Mark [subsets, count] which traces vote: every subset, or seeded draws if there are many."""
+    if k == 1 or math.comb(count, k) <= _DRAWS:
+        subsets = np.array(list(combinations(range(count), k)))
+    else:  # Each order is also rotated, so that every trace votes about equally often.
+        random = Random(0)
+        orders = [random.sample(range(count), count) for _ in range(-(-_DRAWS // count))]
+        subsets = np.array(
+            [np.roll(order, n)[:k] for order in orders for n in range(count)][: 2 * _DRAWS]
+        )
+    marks = np.zeros((len(subsets), count), np.float32)
+    np.put_along_axis(marks, subsets, 1, axis=1)
+    return marks

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
@@ -14,12 +14,14 @@ from sqlalchemy import Connection
 from cobeam.analysis.comparison import compare, pair_up
 from cobeam.analysis.formats import arrow_batches
 from cobeam.analysis.selection import runs_named
+from cobeam.analysis.status import read_status
 from cobeam.api import calibration, dry_runs, experiments, judges, listings
 from cobeam.api.diagnosis import diagnose
 from cobeam.api.execution import Executor
-from cobeam.api.export import export_files, write_report
-from cobeam.api.status import read_status
+from cobeam.api.export import export_files, write_plot, write_report
+from cobeam.api.viewing import serving
 from cobeam.api.watch import progress_bar
+from cobeam.plots import Plot
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.audit import Disagreement
 from cobeam.reasoning.errors import EngineError, IncompleteError, InputError, OutageError
@@ -40,6 +42,7 @@ from cobeam.storage.view_rows import ViewRows
 from cobeam.worker.options import TrainingOptions, WorkerOptions
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 __all__ = [
@@ -216,7 +219,23 @@ class Client:
             return archive.import_into(self.database, name and check_name(name))
 
     def report(self, *runs: str, output: str | Path = "report.html") -> None:
-        self._read(write_report, runs, Path(output))
+        with self.database.snapshot() as connection:
+            write_report(connection, runs, Path(output))
+
+    def plot(self, *runs: str, kind: str = "budget", output: str | Path | None = None) -> "Figure":
+        """Give a Matplotlib figure, and save it or its numbers if there is an `output`."""
+        plot: Plot = self._read(Plot.read, kind, runs)
+        if output:
+            write_plot(plot, Path(output))
+        return plot.figure()
+
+    def plot_data(self, *runs: str, kind: str = "budget") -> "DataFrame":
+        """Give a row for each point or bar of that figure."""
+        return _frame(self._read(Plot.read, kind, runs).rows)
+
+    def live_view(self, *runs: str, port: int = 0) -> AbstractContextManager[str]:
+        """Serve the page of `cobeam view` during a `with` block, which is given its address."""
+        return serving(self.database, runs, port)
 
     def verify(self, run: str) -> Counter[str]:
         """Count the values that follow from the run's other rows, or raise `Disagreement`."""

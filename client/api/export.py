@@ -1,4 +1,4 @@
-"""Writes the rows of a run or an experiment, an archive of it, or a report, to files."""
+"""Writes the rows of a run or an experiment, an archive, a report or a plot, to files."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ from cobeam.analysis.selection import experiment_named, runs_named
 from cobeam.analysis.training_sets import TRAINING_SETS, training_rows
 from cobeam.analysis.typesetting import TYPESET
 from cobeam.analysis.wording import printable
+from cobeam.plots import Plot
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.storage.archive import SUFFIX, write_archive
 from cobeam.storage.cells import measure_cells
@@ -21,6 +22,7 @@ from cobeam.storage.view_rows import ORDERS, ViewRows
 TABLES = (*ORDERS, "summary")
 
 _FORMS = ("csv", "json", "jsonl", "parquet")
+_PICTURES = ("png", "pdf", "svg")
 _TYPESET_SUFFIXES = {"md": "markdown", "tex": "latex"}
 
 
@@ -89,6 +91,21 @@ def write_report(connection: Connection, names: Sequence[str], output: Path) -> 
         raise InputError(f"the report's name must end in .html, and {output} does not")
     with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(render_report(connection, runs_named(connection, names)))
+
+
+def write_plot(plot: Plot, output: Path) -> None:
+    """Write the figure as PNG, PDF or SVG, or its numbers as CSV, JSON or JSON Lines."""
+    if (form := output.suffix[1:].lower()) not in (*_PICTURES, *_FORMS[:-1]):
+        raise InputError(f"{output} must end in .{' or .'.join((*_PICTURES, *_FORMS[:-1]))}")
+    plot.check_not_empty()
+    with replacing(output) as draft:
+        if form in _PICTURES:
+            from cobeam.plots.drawing import as_bytes
+
+            draft.write_bytes(as_bytes(plot.figure(), form))
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                write_rows(file, list(plot.rows[0]), ([*row.values()] for row in plot.rows), form)
 
 
 def _cells(connection: Connection, name: str) -> pivot.Cells:

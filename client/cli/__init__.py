@@ -43,9 +43,9 @@ def cobeam() -> None:
 
 for _command in (
     *(running.run, running.submit, running.ask, running.cancel, running.resume, running.retry),
-    *(operating.worker, operating.status, operating.doctor, operating.migrate),
+    *(operating.worker, operating.status, operating.view, operating.doctor, operating.migrate),
     *(reading.results, reading.show, reading.sql, reading.compare, reading.runs, reading.delete),
-    *(outputs.report, outputs.export, outputs.verify, outputs.grade, outputs.regrade),
+    *(outputs.report, outputs.plot, outputs.export, outputs.verify, outputs.grade, outputs.regrade),
     *(inputs.methods, inputs.datasets, inputs.traces, inputs.import_archive),
     *(tuning.judge, tuning.verifier, tuning.calibrate),
 ):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from cobeam.analysis.status import read_status
 from cobeam.api import listings
-from cobeam.api.status import read_status
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import print_records

@@ -1,16 +1,20 @@
 """Commands that operate a node or a cluster."""
 
+from contextlib import suppress
 from functools import partial
+from threading import Event
+from urllib.parse import urlsplit
 
 import click
 
+from cobeam.analysis.status import read_status
 from cobeam.api.diagnosis import diagnose
-from cobeam.api.status import read_status
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import print_records
 from cobeam.cli.render.status import print_status, watch_status
 from cobeam.cli.render.terminal import note, show_logs
+from cobeam.reasoning.errors import InputError
 from cobeam.storage.database import DEFAULT_URL
 from cobeam.worker.options import WorkerOptions
 
@@ -44,6 +48,22 @@ def status(run: str | None, watch: bool, list_workers: bool, problems: bool, for
     if not found.runs:
         note(f"{database} has no runs yet")
     return watch_status(found, look, form) if watch else print_status(found, form)
+
+
+@click.command()
+@click.argument("runs", nargs=-1)
+@option("--port", click.IntRange(0, 65535), "Listen on this port. [default: a free one]")
+@flags.connection
+def view(runs: tuple[str, ...], port: int | None) -> None:
+    """Serve a live, read-only page about RUNS or experiments, or about every run, until stopped."""
+    client = open_client()
+    if client.database.is_absent:
+        raise InputError(f"there is no database at {client.database}; start a run first")
+    with client.live_view(*runs, port=port or 0) as address, suppress(KeyboardInterrupt):
+        print(address, flush=True)
+        own = urlsplit(address).port
+        note(f"That address is the key. From another machine: ssh -L {own}:127.0.0.1:{own} HOST")
+        Event().wait()
 
 
 @click.command()

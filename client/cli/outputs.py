@@ -6,12 +6,13 @@ from typing import get_args
 import click
 
 from cobeam.analysis.training_sets import TRAINING_SETS
-from cobeam.api.export import TABLES, open_rows
+from cobeam.api.export import TABLES, open_rows, write_plot
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, option
 from cobeam.cli.render.rows import FORMS, print_records, print_rows
 from cobeam.cli.render.summary import print_summary
 from cobeam.cli.render.terminal import note
+from cobeam.plots import KINDS, Plot
 from cobeam.reasoning.answers import Kind
 from cobeam.reasoning.errors import InputError
 from cobeam.worker.options import WorkerOptions
@@ -55,6 +56,30 @@ def report(runs: tuple[str, ...], output: Path) -> None:
     """Write one HTML file about RUNS or experiments, with every trail in it. It opens offline."""
     open_client().report(*runs, output=output)
     note(f"Wrote {output}")
+
+
+@click.command()
+@flags.runs
+@option("-o --output", Path, "Write to this .png, .pdf or .svg file.", default="plot.png")
+@option("--kind", click.Choice(list(KINDS)), "Draw this.", default="budget")
+@option("--data", Path, "Write its numbers too, to this .csv, .json or .jsonl file.")
+@flags.connection
+def plot(runs: tuple[str, ...], output: Path, kind: str, data: Path | None) -> None:
+    """Draw a figure of RUNS or experiments, for a paper.
+
+    \b
+    budget   Accuracy against tokens. A vote gives a curve, with pass@k as its ceiling.
+    capable  The share of steps from models that solve the problem alone (CBS, Figure 3).
+    time     Seconds a problem (CBS, Figure 4).
+    bands    The judge's prompts and the fallback rate of prune, by bands.
+    """
+    with open_client().database.snapshot() as connection:
+        found = Plot.read(connection, kind, runs)
+    for path in filter(None, [output, data]):
+        write_plot(found, path)
+        note(f"Wrote {path}")
+    if found.left_out:
+        note(f"Left out {', '.join(found.left_out)}: this plot needs {found.needs}")
 
 
 @click.command()

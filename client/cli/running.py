@@ -8,11 +8,11 @@ from typing import Any, get_args
 import click
 from click.core import ParameterSource
 
+from cobeam.analysis.status import read_status
 from cobeam.analysis.wording import counted
 from cobeam.api import Client
 from cobeam.api.dry_runs import estimate_run, list_runs
 from cobeam.api.experiments import submit_waves
-from cobeam.api.status import read_status
 from cobeam.cli import flags
 from cobeam.cli.flags import open_client, open_database, option
 from cobeam.cli.render.asking import follow_problem

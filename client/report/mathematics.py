@@ -14,9 +14,12 @@ Node = str | list[Any]  # Text, or a tag with its attributes and children.
 _FORMULA = re.compile(
     r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\((.{1,600}?)\\\)"
     r"|(?<!\\)\$(?![\s$])((?:\\.|[^$\\\n]){1,600})(?<!\s)\$(?!\d)"
-    r"|(\\boxed\{(?:[^{}]|\{[^{}]{0,100}\}){1,200}\})",
+    r"|(\\boxed\{(?:[^{}]|\{[^{}]{0,100}\}){1,200}\})"
+    r"|(\\begin\{(?:align|equation|gather)\*?\}.{1,600}?\\end\{(?:align|equation|gather)\*?\})",
     re.S,
 )
+_BARE_LATEX = re.compile(r"\\[a-zA-Z]{2}|\^|_\{")
+_LONGEST_FORMULA, _PREVIEW = 600, 100
 _TAGS = {
     *("math", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot", "mstyle"),
     *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
@@ -42,6 +45,22 @@ def with_mathematics(text: str) -> Node | list[Node]:
             pieces += [text[done : found.start()], formula]
             done = found.end()
     return [*pieces, text[done:]] if pieces else text
+
+
+def answer_with_mathematics(answer: str | None) -> Node | list[Node] | None:
+    """Read an answer, which may be a formula with no signs around it."""
+    if answer is None:
+        return None
+    found = with_mathematics(answer)
+    is_bare = found == answer and len(answer) <= _LONGEST_FORMULA and _BARE_LATEX.search(answer)
+    return [formula] if is_bare and (formula := _convert(answer)) else found
+
+
+def preview(text: str) -> Node | list[Node]:
+    """Give a text's beginning, which does not end inside a formula."""
+    text, end = " ".join(text[: _PREVIEW + _LONGEST_FORMULA].split()), _PREVIEW
+    ends = (found.end() for found in _FORMULA.finditer(text) if found.start() < end)
+    return with_mathematics(text[: max([end, *ends])])
 
 
 @lru_cache(maxsize=2**14)

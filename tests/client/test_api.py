@@ -19,6 +19,7 @@ def test_each_command_has_a_method():
         "traces": "import_traces",
         "judge": "train_judge",
         "verifier": "train_verifier",
+        "view": "live_view",
         "import": "import_runs",
     }
     assert [

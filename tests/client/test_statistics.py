@@ -46,10 +46,12 @@ def test_pass_at_k_is_the_mean_over_all_subsets(k):
 
 def test_majority_at_k_splits_ties_and_lets_unparsed_answers_abstain():
     right, wrong, unparsed = (0, True), (1, False), (None, False)
-    assert majority_at(4, [right, wrong, unparsed, unparsed], Random(0)) == 0.5
+    assert majority_at(4, [right, wrong, unparsed, unparsed]) == 0.5
     # Of the 10 sets of three, 7 have at least two of the three right traces.
-    assert majority_at(3, [right] * 3 + [wrong] * 2, Random(0)) == pytest.approx(0.7)
-    drawn = [majority_at(5, [right] * 12 + [wrong] * 8, Random(seed)) for seed in range(20)]
+    assert majority_at(3, [right] * 3 + [wrong] * 2) == pytest.approx(0.7)
+    drawn = [
+        majority_at(5, Random(seed).sample([right] * 12 + [wrong] * 8, 20)) for seed in range(20)
+    ]
     assert fmean(drawn) == pytest.approx(hypergeom.sf(2, 20, 12, 5), abs=0.03)
 
 

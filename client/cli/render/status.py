@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.text import Text
 from sqlalchemy.exc import OperationalError
 
+from cobeam.analysis.status import Status
 from cobeam.analysis.wording import duration, printable
-from cobeam.api.status import Status
 from cobeam.cli.render.rows import print_records, records_table
 from cobeam.cli.render.terminal import console, note
 from cobeam.storage.live import Activity

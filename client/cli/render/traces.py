@@ -9,7 +9,6 @@ from rich.text import Text
 
 from cobeam.analysis.wording import printable
 from cobeam.reasoning.audit import Row
-from cobeam.reasoning.trail import Trace
 from cobeam.storage.records import ProblemRecord
 
 _ENDING_CHARACTERS = 70
@@ -88,12 +87,7 @@ def _answer(trace: Row) -> str:
 def _weight(record: ProblemRecord, trace: Row) -> str:
     if trace.vote_weight is None:
         return ""
-    explain, prompt = (
-        record.run.declared.explain_weight,
-        record.run.prompt(record.job.kind, trace.model),
-    )
-    reasons = explain(record.problem, prompt, Trace.of_row(trace)) if explain else ()
-    return ", ".join([f"{trace.vote_weight:.2f}", *reasons])
+    return ", ".join([f"{trace.vote_weight:.2f}", *record.reasons_for_weight(trace)])
 
 
 def _verdicts(trace: Row, verdicts: Sequence[Row], everything: bool) -> str:

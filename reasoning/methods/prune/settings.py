@@ -13,6 +13,7 @@ from cobeam.reasoning.settings import NO_WRITER, Role, VotingSettings, following
 PROBE, ORACLE = "probe", "oracle"
 SIGNATURE_BITS = 64
 
+_MATCHING = ("sketch", "random")  # The gates that go by signatures.
 _REASONING_WORDS = (
     "wait,thus,since,therefore,hence,because,so,but,however,alternatively,"
     "hmm,maybe,perhaps,actually"
@@ -80,7 +81,22 @@ class PruneSettings(JudgeSettings, PauseSettings, VotingSettings):
 
     @property
     def report_labels(self) -> Mapping[str, str]:
-        return {"judge": self.judge}
+        judges = {
+            PROBE: "Each paused trace was asked for its answer, its probe.",
+            ORACLE: "The oracle compared the answers in which the traces end.",
+        }
+        pairwise = (
+            f"The judge, {self.judge}, gave the chance that two paused traces end in the same "
+            f"answer. Above {self.judge_threshold:g}, it counts as the same."
+        )
+        joining = (
+            f"A trace joined the cluster that it agreed with most, if in over "
+            f"{self.join_threshold:.0%} of their comparisons. The largest cluster then voted."
+        )
+        fallback = "One that the gate matched with no cluster fell back to comparing with all."
+        sentences = judges.get(self.judge, pairwise), joining, fallback * (self.gate in _MATCHING)
+        labels = {"judge": self.judge, "gate": self.gate, "bands": str(self.bands)}
+        return labels | {"clustering": " ".join(sentences).strip()}
 
     @property
     def halts_traces(self) -> bool:
@@ -104,7 +120,7 @@ class PruneSettings(JudgeSettings, PauseSettings, VotingSettings):
 
     @property
     def reads_text(self) -> bool:
-        return bool(self.roles) or self.pause_by == "words" or self.gate in ("sketch", "random")
+        return bool(self.roles) or self.pause_by == "words" or self.gate in _MATCHING
 
     @property
     def probes_at(self) -> int | None:
