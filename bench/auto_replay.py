@@ -21,6 +21,7 @@ from cobeam.cli.render.rows import print_records
 from cobeam.reasoning.answers.equivalence import plainly_equivalent
 from cobeam.reasoning.cost import Cost
 from cobeam.reasoning.methods import find_method
+from cobeam.reasoning.methods.auto import slips
 from cobeam.reasoning.task import Roles, Task
 from cobeam.reasoning.traces.source import Recording, split_words
 from cobeam.scheduler.planning.replay import open_source
@@ -29,6 +30,7 @@ from cobeam.storage.traces import load_traces
 from cobeam.storage.view_rows import ViewRows
 
 same = cache(plainly_equivalent)
+slips.check_sums = cache(slips.check_sums)  # Each order has the same traces.
 
 
 def arms(source, traces):

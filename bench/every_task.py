@@ -80,6 +80,7 @@ def write_inputs(source, name, size):
 
 def run(name, settings, **spec):
     """Give a run as a call of the API, and as a command."""
+    settings = settings | {"reuse": False}
     options = [f"--model={model}" for model in spec.get("models", ())]
     options += [f"--set={key}={value}" for key, value in settings.items()]
     for key in spec.keys() - {"models"}:

@@ -29,7 +29,7 @@ def questions(args, count):
 def run_command(args, name, problems, method, models, **settings):
     return [
         *("run", "gsm8k", f"--from={args.file}", f"--limit={problems}", f"--name={name}"),
-        *(f"--method={method}", f"--dtype={args.dtype}", "--device=cpu"),
+        *(f"--method={method}", f"--dtype={args.dtype}", "--device=cpu", "--set=reuse=false"),
         *(f"--model={model}" for model in models),
         *(f"--set={key}={value}" for key, value in settings.items()),
     ]

@@ -1,13 +1,12 @@
-"""Time `status` and `results` on 1,000,000 candidates, and a report of 1,319 full trails."""
+"""Time `status`, `results` and `view` on 1,000,000 candidates, and a report of 1,319 trails."""
 
 import asyncio
+import subprocess
 import time
 from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 from random import Random
-
-from playwright.sync_api import sync_playwright
 
 from bench.commands import measure, scratch_folder
 from cobeam.reasoning.methods import cbs
@@ -15,6 +14,7 @@ from cobeam.reasoning.models import Completion, Likelihood
 from cobeam.reasoning.task import Task
 from cobeam.storage.database import Database
 from tests.support import servers, stored
+from tests.support.browser import chromium
 from tests.support.scripted import PROMPT
 
 QUESTION = "A bakery sells 70 of its 108 rolls before noon and 25 after noon. " * 4
@@ -55,16 +55,38 @@ def query(label, url):
     fill(url, "million", -(-1_000_000 // CANDIDATES))
     for command in ("status", "results"):
         print(f"{label}, {command}: {measure(command, 'million', f'--db={url}')}")
+    view(label, url)
+
+
+def view(label, url):
+    with servers.process("view", f"--db={url}", stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().strip()
+        with chromium() as browser:
+            for what, place, parts in [
+                ("the first page", "", ["#status table", "#accuracy table", "#list .problem"]),
+                ("its charts", None, [".chart"]),
+                *(
+                    (f"problem {n} by its address", f"#run=million&problem={n}", [".step"])
+                    for n in (0, 5200)
+                ),
+            ]:
+                if place is not None:
+                    page, started = browser.new_page(), time.perf_counter()
+                    page.goto(address + place)
+                for part in parts:
+                    page.wait_for_selector(part)
+                print(f"{label}, view, {what}: {time.perf_counter() - started:.2f} s")
+                if place != "":
+                    page.wait_for_selector(".chart")  # So that the next starts on an idle server.
+                    page.close()
 
 
 def report():
     fill("sqlite:///report.db", "full", 1319)
     usage, file = measure("report", "full", "--db=sqlite:///report.db"), Path("report.html")
     print(f"report: {usage}; the file has {file.stat().st_size / 1e6:.0f} MB")
-    with sync_playwright() as playwright:
-        chromium = servers.find_binary("chromium", "chromium")
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        started = time.perf_counter()
+    with chromium() as browser:
+        page, started = browser.new_page(offline=True), time.perf_counter()
         page.goto(file.absolute().as_uri())
         page.fill("#search", "1318")
         page.click("#list .problem")

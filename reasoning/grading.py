@@ -11,7 +11,7 @@ from cobeam.reasoning.answers.numbers import bare_number, parse_number
 from cobeam.reasoning.formats import FileName, ModelName
 from cobeam.reasoning.prompts import fill
 
-Cause = Literal["outvoted", "pruned", "cut_off", "unparsed", "timeout", "none_right"]
+Cause = Literal["outvoted", "pruned", "cut_off", "unparsed", "timeout", "none_right", "unknown"]
 
 # Why an answer is not right. The first that holds counts.
 CAUSES: dict[Cause, str] = {
@@ -21,6 +21,7 @@ CAUSES: dict[Cause, str] = {
     "unparsed": "no answer could be read",
     "timeout": "grading took too long",
     "none_right": "no candidate was right",
+    "unknown": "not known until it is regraded",  # The run is from before causes were stored.
 }
 GRADER_PLACEHOLDERS = ("{question}", "{gold}", "{response}")
 GRADER_CHAT = "grader_chat"  # Among a run's templates: the grader's chat of one message.

@@ -19,7 +19,13 @@ from cobeam.storage.slices import column_values, in_natural_order
 from cobeam.storage.tables import Event, Job, Placement, Quota, Result, Run, State
 
 _REMARKS_SHOWN = 5
-_CAUSES = [func.count().filter(Result.cause == cause).label(f"wrong_{cause}") for cause in CAUSES]
+_IS_MISS = Result.verdict.not_in(("correct", "ungraded"))
+_CAUSES = [
+    func.count()
+    .filter(_IS_MISS, func.coalesce(Result.cause, "unknown") == cause)
+    .label(f"wrong_{cause}")
+    for cause in CAUSES
+]
 
 
 def summarise(connection: Connection, run_id: int) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def run(setup, name, method, models, problems, **settings):
     Path("test.jsonl").write_text("\n".join(lines))
     command = [COBEAM, "run", "gsm8k", "--from=test.jsonl", f"--name={name}", f"--method={method}"]
     command += [f"--model={setup.folder(model)}" for model in models]
-    command += [f"--set={key}={value}" for key, value in settings.items()]
+    command += [f"--set={key}={value}" for key, value in (settings | {"reuse": "false"}).items()]
     command += [f"--device={setup.device}", f"--dtype={str(setup.dtype).removeprefix('torch.')}"]
     # The cache of digests is new, as on a node that has not seen these folders.
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": str(Path.cwd())}

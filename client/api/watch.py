@@ -15,7 +15,6 @@ from cobeam.storage.runs import load_run
 
 Show = Callable[[Progress, str], None]  # Given the counts, and a line about them.
 
-_POLL_SECONDS = 0.2
 _UNSERVED_SECONDS = 5
 _LONG_SECONDS = 30  # A problem that has run for so long is named.
 
@@ -23,14 +22,13 @@ _LONG_SECONDS = 30  # A problem that has run for so long is named.
 class Watch:
     def __init__(self, database: Database, run_ids: Collection[int], show: Show) -> None:
         self._database, self._run_ids, self._show = database, run_ids, show
-        self._started, self._polled_at = time.monotonic(), -float("inf")
-        self.left = -1
+        self._started, self.left = time.monotonic(), -1
 
     def unfinished(self) -> bool:
         """Update the display, and say whether work is left."""
-        if self.left and (now := time.monotonic()) - self._polled_at > _POLL_SECONDS:
-            progress, line = self._poll(now)
-            self._polled_at, self.left = now, progress.left
+        if self.left:
+            progress, line = self._poll(time.monotonic())
+            self.left = progress.left
             self._show(progress, line)
         return bool(self.left)
 

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import select
 
 from cobeam.analysis.comparison import ComparedRun
+from cobeam.storage.outcomes import Key
 from cobeam.storage.summary import wilson_interval
 from cobeam.storage.tables import Cell
 
@@ -55,13 +56,13 @@ class Sweep:
 
 def find_arms(sides: Sequence[ComparedRun]) -> list[Arm]:
     """Give an arm for each run, or for the runs of one cell of an experiment."""
-    groups = defaultdict(list)
+    groups, files = defaultdict(list), _dataset_labels(sides)
     for side in sides:
         cell = side.connection.execute(select(Cell).where(Cell.run_id == side.run_id)).first()
         if cell:
             groups[cell.experiment, cell.arm, cell.dataset].append(side)
         else:
-            groups[None, side.name, Path(side.run.dataset).name].append(side)
+            groups[None, side.name, files[side.name]].append(side)
     labels = [key[1:] for key in groups]
     return [
         Arm(
@@ -100,6 +101,20 @@ def with_interval(name: str, share: float, problems: int) -> dict[str, float]:
     """Give a share of the problems with its 95% Wilson interval."""
     low, high = wilson_interval(share * problems, problems)
     return {name: share, f"{name}_low": min(low, share), f"{name}_high": max(high, share)}
+
+
+def _dataset_labels(sides: Sequence[ComparedRun]) -> dict[str, str]:
+    """Name each run's dataset. Runs that share no problem, as of two splits, get two names."""
+    labels, questions = {}, defaultdict[str, list[set[Key]]](list)
+    for side in sorted(sides, key=lambda side: -len(side.graded)):
+        sets = questions[name := Path(side.run.dataset).name]
+        shared = (
+            n for n, own in enumerate(sets) if not side.graded or not own.isdisjoint(side.graded)
+        )
+        if (number := next(shared, len(sets))) == len(sets):
+            sets.append({*side.graded})
+        labels[side.name] = name + f", other problems ({number + 1})" * bool(number)
+    return labels
 
 
 def _marked(label: str, side: ComparedRun) -> str:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cobeam.analysis.wording import printable
+from cobeam.analysis.wording import counted, printable
 
 Rows = Sequence[dict[str, Any]]
 Legend = dict[str, Any]  # From a label to its artist.
@@ -45,6 +45,10 @@ _LOCK = RLock()  # Matplotlib's settings are global, and `view` draws on several
 
 
 def draw(kind: str, rows: Rows) -> Figure:
+    if kind == "time" and len({row["dataset"] for row in rows}) > 1:  # One scale serves them all.
+        rows = [
+            row | {"series": f"{row['series']}, {row['dataset']}", "dataset": ""} for row in rows
+        ]
     panels = _grouped(rows, lambda row: (row["dataset"], row.get("unit")))
     styles = {
         series: {"color": _COLOURS[n % len(_COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]}
@@ -53,7 +57,7 @@ def draw(kind: str, rows: Rows) -> Figure:
     columns, legend = min(2, len(panels)), Legend()
     lines, (width, height) = -(-len(panels) // columns), _PANEL_INCHES
     if kind == "time":
-        height = 0.9 + 0.28 * max(map(len, panels.values()))
+        height = 0.9 + 0.3 * max(map(len, panels.values()))
     with _styled():
         figure = Figure((width * columns, height * lines), layout="constrained")
         for place, ((dataset, _), own) in enumerate(panels.items(), 1):
@@ -108,7 +112,9 @@ def _budget(axes: Axes, rows: Rows, styles: Styles) -> Legend:
     if curves:
         legend["pass@k: any trace is right"] = Line2D([], [], color=_GREY, linestyle="--", lw=1)
     if len(sizes) == 1:
-        axes.set_title(f"{sizes.pop():,} problems, 95% intervals", loc="right", color=_GREY, size=8)
+        axes.set_title(
+            f"{counted(sizes.pop(), 'problem')}, 95% intervals", loc="right", color=_GREY, size=8
+        )
     axes.set(xscale="log", xlabel=f"Distinct {rows[0]['unit']} a problem", ylabel="Accuracy")
     _label_log_axis(axes, _column(rows, "tokens"))
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
@@ -120,9 +126,9 @@ def _budget(axes: Axes, rows: Rows, styles: Styles) -> Legend:
 
 def _capable(axes: Axes, rows: Rows, styles: Styles) -> Legend:
     series = _grouped(rows, lambda row: row["series"])
-    width = 0.8 / len(series)
+    width = min(0.4, 0.8 / len(series))
     for number, (name, own) in enumerate(series.items()):
-        x = [place - 0.4 + width * (number + 0.5) for place in range(len(own))]
+        x = [place + width * (number - (len(series) - 1) / 2) for place in range(len(own))]
         axes.bar(x, _column(own, "share"), 0.92 * width, color=styles[name]["color"])
         axes.vlines(
             x, _column(own, "share_low"), _column(own, "share_high"), "black", linewidth=0.8
@@ -138,7 +144,7 @@ def _time(axes: Axes, rows: Rows, _styles: Styles) -> Legend:
     bars = axes.barh(range(len(rows)), [row["seconds"] or 0 for row in rows], color=_COLOURS[0])
     figures = ["a replay: not timed" if r["replayed"] else _rounded(r["seconds"]) for r in rows]
     axes.bar_label(bars, figures, padding=3)
-    axes.set_yticks(range(len(rows)), [_text(row["series"], 34) for row in rows])
+    axes.set_yticks(range(len(rows)), [_text(row["series"], 40) for row in rows])
     axes.set(xlabel="Seconds a problem", ylim=(len(rows) - 0.4, -0.6))
     axes.set_xlim(0, 1.15 * max(row["seconds"] or 0 for row in rows) or 1)
     axes.grid(axis="x")

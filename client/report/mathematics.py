@@ -14,11 +14,12 @@ Node = str | list[Any]  # Text, or a tag with its attributes and children.
 _FORMULA = re.compile(
     r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\((.{1,600}?)\\\)"
     r"|(?<!\\)\$(?![\s$])((?:\\.|[^$\\\n]){1,600})(?<!\s)\$(?!\d)"
+    r"|(?<!\\)\$(?!\d)(?=[^$\n]{0,600}\\[a-zA-Z]{2})([^$\n]{1,600})\$(?!\d)"  # Spaced LaTeX.
     r"|(\\boxed\{(?:[^{}]|\{[^{}]{0,100}\}){1,200}\})"
     r"|(\\begin\{(?:align|equation|gather)\*?\}.{1,600}?\\end\{(?:align|equation|gather)\*?\})",
     re.S,
 )
-_BARE_LATEX = re.compile(r"\\[a-zA-Z]{2}|\^|_\{")
+_BARE_LATEX = re.compile(r"(?!\$).*?(\\[a-zA-Z]{2}|\^|_\{)")
 _LONGEST_FORMULA, _PREVIEW = 600, 100
 _TAGS = {
     *("math", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot", "mstyle"),
@@ -52,7 +53,7 @@ def answer_with_mathematics(answer: str | None) -> Node | list[Node] | None:
     if answer is None:
         return None
     found = with_mathematics(answer)
-    is_bare = found == answer and len(answer) <= _LONGEST_FORMULA and _BARE_LATEX.search(answer)
+    is_bare = found == answer and len(answer) <= _LONGEST_FORMULA and _BARE_LATEX.match(answer)
     return [formula] if is_bare and (formula := _convert(answer)) else found
 
 

@@ -147,8 +147,6 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _causes(summary: Mapping[str, Any]) -> str:
     counts = {text: summary[f"wrong_{cause}"] for cause, text in CAUSES.items()}
-    unknown = summary["graded"] - summary["correct"] - sum(counts.values())
-    counts["not known until `cobeam regrade`"] = unknown
     return "\n".join(f"{count:,}: {text}" for text, count in counts.items() if count)
 
 

@@ -1,8 +1,8 @@
 // Keeps the page in step with its address, which holds the chosen runs, the filters and the open problem.
 const PAGE = 100;
 const FILTERS = { q: "search", in: "run", verdict: "verdict" };
-const POLL_MS = 1500;
-const REST = 80; // A part is not loaded again for this many times as long as it took, so watching costs little.
+// A part is not loaded again for `rest` times as long as it took, so that watching costs little.
+const PACE = { pollMs: 1500, rest: 80 };
 
 const address = () => new URLSearchParams(location.hash.slice(1));
 const data = JSON.parse(byId("data").textContent);
@@ -29,7 +29,7 @@ function part(load, draw) {
       if (own !== turn) return;
       byId("notice").textContent = found.fault ?? "";
       if (found.fault) return;
-      [version, restUntil] = [newVersion, performance.now() + REST * (performance.now() - started)];
+      [version, restUntil] = [newVersion, performance.now() + PACE.rest * (performance.now() - started)];
       const json = JSON.stringify([found, address().getAll("runs")]);
       if (json !== drawn) draw(found);
       drawn = json;
@@ -121,7 +121,7 @@ async function watch() {
     await list.refresh(status.version + status.running);
     for (const each of live.results) await each.refresh(status.version);
   }
-  setTimeout(watch, POLL_MS);
+  setTimeout(watch, PACE.pollMs);
 }
 
 let shown = {};

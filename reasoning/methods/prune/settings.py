@@ -91,12 +91,13 @@ class PruneSettings(JudgeSettings, PauseSettings, VotingSettings):
         )
         joining = (
             f"A trace joined the cluster that it agreed with most, if in over "
-            f"{self.join_threshold:.0%} of their comparisons. The largest cluster then voted."
+            f"{self.join_threshold:.0%} of their comparisons."
         )
-        fallback = "One that the gate matched with no cluster fell back to comparing with all."
-        sentences = judges.get(self.judge, pairwise), joining, fallback * (self.gate in _MATCHING)
+        fallback = " If the gate matched it with no cluster, it fell back to trying them all."
+        joining += fallback * (self.gate in _MATCHING)
+        sentences = judges.get(self.judge, pairwise), joining, "Some of the largest then voted."
         labels = {"judge": self.judge, "gate": self.gate, "bands": str(self.bands)}
-        return labels | {"clustering": " ".join(sentences).strip()}
+        return labels | {"clustering": " ".join(sentences)}
 
     @property
     def halts_traces(self) -> bool:
