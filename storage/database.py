@@ -34,6 +34,7 @@ class Database:
         is_file = self.url.get_backend_name() == "sqlite" and "uri" not in self.url.query
         path = Path(os.path.realpath(str(self.url.database))) if is_file else None
         self.is_absent = bool(path and not os.access(path, os.F_OK))
+        self.is_blank = False  # It has no schema, and reads as if it had no runs.
         self._read_only = bool(path and not self.is_absent and sqlite.is_read_only(path))
         if path and self._read_only:
             self._use(sqlite.open_read_only(path))
@@ -42,6 +43,7 @@ class Database:
             return
         self._use(_engine(self.url))
         if migrate and not create and (self.is_absent or self.revision() is None):
+            self.is_blank = True
             self._use_stand_in()
         elif migrate:
             self._migrate()

@@ -43,7 +43,8 @@ def store_activity(
     connection.execute(update(Job).where(Job.id == held.job_id).values(activity=asdict(activity)))
     if events:
         page = {"job_id": held.job_id, "attempt": held.attempt}
-        text = _pages().dump_json(list(events)).decode()
+        # A plug-in's events may hold other types than they declare, such as NumPy's.
+        text = _pages().dump_json(list(events), warnings=False, fallback=plain_value).decode()
         connection.execute(insert(LivePage).values(events=text, **page))
 
 
@@ -67,6 +68,11 @@ def running_problems(connection: Connection, run_id: int) -> list[RunningProblem
             running.order_by(Job.started_at)
         )
     ]
+
+
+def plain_value(value: Any) -> object:
+    """Convert what JSON has no form for."""
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
 def read_activity(stored: Any) -> Activity:

@@ -41,6 +41,11 @@ class Progress:
         return self.running + self.waiting
 
     @property
+    def unfinished(self) -> int:
+        """The problems that have no result, for whatever reason."""
+        return self.total - self.done
+
+    @property
     def state(self) -> str:
         if self.left:
             return State.RUNNING if self.running else State.WAITING

@@ -15,7 +15,7 @@ from cobeam.reasoning.grading import Cause
 from cobeam.reasoning.task import Outcome, Verdict
 from cobeam.storage import jobs, tables
 from cobeam.storage.journal import drop_entries
-from cobeam.storage.live import drop_live_events
+from cobeam.storage.live import drop_live_events, plain_value
 from cobeam.storage.tables import EarlierVerdict, Job, Now, Result, Trace, columns_of
 from cobeam.storage.traces import trace_rows
 
@@ -103,11 +103,8 @@ def _trail_rows(events: Sequence[trail.Event]) -> Iterator[_Row]:
 
 
 def _event_row(event: trail.Event, number: int) -> dict[str, object]:
-    def plain(value: Any) -> object:
-        return value.tolist() if hasattr(value, "tolist") else repr(value)
-
     fields = event if is_dataclass(event) else {"value": event}
-    data = to_json(fields, bytes_mode="hex", inf_nan_mode="strings", fallback=plain).decode()
+    data = to_json(fields, bytes_mode="hex", inf_nan_mode="strings", fallback=plain_value).decode()
     return {"number": number, "kind": type(event).__name__, "data": data}
 
 

@@ -43,7 +43,7 @@ def training_rows(connection: Connection, runs: Sequence[str], name: str) -> Ite
 def _chats(_: Connection, record: ProblemRecord) -> Iterator[Example]:
     right, result = _solutions(record, correct=True), record.result
     is_own = result.output not in (trace.text for trace in record.traces if trace.correct)
-    if is_own and result.verdict == "correct" and not result.truncated:
+    if is_own and result.output and result.verdict == "correct" and not result.truncated:
         writers = (trace.model for trace in record.traces if trace.text == result.output)
         right.append(_reply(record, result.output, next(writers, None)))
     return ((_question(record) + reply,) for reply in right)
@@ -81,7 +81,9 @@ def _question(record: ProblemRecord) -> list[dict[str, str]]:
 
 def _solutions(record: ProblemRecord, *, correct: bool) -> list[list[dict[str, str]]]:
     """List the distinct whole traces that have an answer, and that mark."""
-    whole = (t for t in record.traces if t.finished and t.answer and t.correct is not None)
+    whole = (
+        t for t in record.traces if t.text and t.finished and t.answer and t.correct is not None
+    )
     texts = {trace.text: trace.model for trace in whole if bool(trace.correct) == correct}
     return [_reply(record, text, model) for text, model in texts.items()]
 

@@ -3,11 +3,11 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sqlalchemy import Connection
 
@@ -16,6 +16,7 @@ from cobeam.analysis.formats import arrow_batches
 from cobeam.analysis.selection import runs_named
 from cobeam.analysis.status import read_status
 from cobeam.api import calibration, dry_runs, experiments, judges, listings
+from cobeam.api.conversions import Data, as_frame, spec_fields
 from cobeam.api.diagnosis import diagnose
 from cobeam.api.execution import Executor
 from cobeam.api.export import export_files, write_plot, write_report
@@ -28,7 +29,8 @@ from cobeam.reasoning.errors import EngineError, IncompleteError, InputError, Ou
 from cobeam.scheduler.datasets import read_dataset
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
-from cobeam.scheduler.planning import Catalogue, check_name, plan_run
+from cobeam.scheduler.planning import check_name, plan_run
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.scheduler.spec import RunSpec, one_question, split_placement
 from cobeam.scheduler.submission import resume_run, retry_run
 from cobeam.scheduler.trace_import import import_traces
@@ -53,10 +55,8 @@ __all__ = [
     "IncompleteError",
     "OutageError",
     "read_dataset",
+    "InputError",
 ]
-
-# A benchmark, a file or hf:ID; questions, or mappings that are read like a file's rows; or a frame.
-Data: TypeAlias = "str | Path | Iterable[str | Mapping[str, Any]] | DataFrame"
 
 
 class Client:
@@ -75,7 +75,7 @@ class Client:
 
     def submit(self, dataset: "Data | None" = None, *, method: str, **spec: Any) -> str:
         """Store a run and give its name. The keywords are `RunSpec`'s, with `from_file`."""
-        plan = plan_run(RunSpec(method=method, **_spec(dataset, **spec)), self.database)
+        plan = plan_run(RunSpec(method=method, **spec_fields(dataset, **spec)), self.database)
         self.executor.submit(plan)
         return plan.run.name
 
@@ -84,7 +84,7 @@ class Client:
     ) -> dict[str, Any]:
         """Say what `submit` with these arguments would take, as `--dry-run` does."""
         return dry_runs.estimate_run(
-            RunSpec(method=method, **_spec(dataset, **spec)), self.database
+            RunSpec(method=method, **spec_fields(dataset, **spec)), self.database
         )
 
     def wait(
@@ -120,7 +120,7 @@ class Client:
         """Do an experiment's runs and give its table. `keys` replace those at the file's top."""
         experiment = Experiment(Path(file), keys, only)
         if dry_run:
-            return _frame(dry_runs.list_runs(experiment, self.database))
+            return as_frame(dry_runs.list_runs(experiment, self.database))
         for wave, _ in experiments.submit_waves(self.executor, experiment):
             with progress_bar(progress) as show:
                 self.executor.finish(wave.values(), show=show)
@@ -145,17 +145,17 @@ class Client:
 
     def status(self, *runs: str, workers: bool = False, problems: bool = False) -> "DataFrame":
         found = read_status(self.database, runs or None)
-        return _frame(found.workers if workers else found.problems if problems else found.runs)
+        return as_frame(found.workers if workers else found.problems if problems else found.runs)
 
     def doctor(self, *models: str) -> "DataFrame":
         url = self.database.url.render_as_string(hide_password=False)
-        return _frame(diagnose(url, self.executor.broker_url, models))
+        return as_frame(diagnose(url, self.executor.broker_url, models))
 
     def run_id(self, run: str) -> int:
         return int(self._read(find_run, run))
 
     def runs(self) -> "DataFrame":
-        return _frame(self._read(list_runs))
+        return as_frame(self._read(list_runs))
 
     def summary(self, run: str) -> dict[str, Any]:
         return dict(self._read(summarise, self.run_id(run)))
@@ -167,12 +167,12 @@ class Client:
     def experiment(
         self, name: str, measure: str = "accuracy", by: str | None = None
     ) -> "DataFrame":
-        return _frame(experiments.experiment_table(self.database, name, measure, by))
+        return as_frame(experiments.experiment_table(self.database, name, measure, by))
 
     def results(self, run: str, *, by: str | None = None) -> "DataFrame":
         """Give a row for each problem or, `by` a column of the dataset, for each of its values."""
         if by:
-            return _frame(self._read(summarise_by, self.run_id(run), by))
+            return as_frame(self._read(summarise_by, self.run_id(run), by))
         return self.trail(run, "results")
 
     def trail(self, run: str, table: str) -> "DataFrame":
@@ -192,14 +192,14 @@ class Client:
     def compare(self, *runs: str, flips: bool = False, by: str | None = None) -> "DataFrame":
         with self.database.read() as connection:
             records = compare(pairs := pair_up(connection, runs, by))
-            return _frame([flip for pair in pairs for flip in pair.flips()] if flips else records)
+            return as_frame([flip for pair in pairs for flip in pair.flips()] if flips else records)
 
     def sql(self, query: str) -> "DataFrame":
         """Run one read-only query."""
         from cobeam.storage.user_sql import read_only_query
 
         with read_only_query(self.database, query) as (columns, rows):
-            return _frame(list(rows), columns)
+            return as_frame(list(rows), columns)
 
     def export(
         self,
@@ -231,7 +231,7 @@ class Client:
 
     def plot_data(self, *runs: str, kind: str = "budget") -> "DataFrame":
         """Give a row for each point or bar of that figure."""
-        return _frame(self._read(Plot.read, kind, runs).rows)
+        return as_frame(self._read(Plot.read, kind, runs).rows)
 
     def live_view(self, *runs: str, port: int = 0) -> AbstractContextManager[str]:
         """Serve the page of `cobeam view` during a `with` block, which is given its address."""
@@ -252,17 +252,17 @@ class Client:
     def grade(self, file: str | Path, kind: Kind | None = None, tolerance: str = "") -> "DataFrame":
         from cobeam.worker.grading.files import COLUMNS, grade_file
 
-        return _frame(grade_file(Path(file), kind, tolerance), COLUMNS)
+        return as_frame(grade_file(Path(file), kind, tolerance), COLUMNS)
 
     def methods(self, method: str | None = None) -> "DataFrame":
-        return _frame(listings.list_methods(method))
+        return as_frame(listings.list_methods(method))
 
     def benchmarks(self) -> "DataFrame":
-        return _frame(listings.list_benchmarks())
+        return as_frame(listings.list_benchmarks())
 
     def preview(self, dataset: Data, *, limit: int | None = None, **spec: Any) -> "DataFrame":
-        read = Catalogue().dataset_of(RunSpec(method="", **_spec(dataset, **spec)))
-        return _frame(listings.list_problems(read, limit))
+        read = Catalogue().dataset_of(RunSpec(method="", **spec_fields(dataset, **spec)))
+        return as_frame(listings.list_problems(read, limit))
 
     def import_traces(self, file: str | Path, name: str, layout: Layout | None = None) -> None:
         import_traces(self.database, Path(file), name, layout or Layout())
@@ -270,22 +270,22 @@ class Client:
     def calibrate(
         self, dataset: Data, verifier: str | Path | None = None, **spec: Any
     ) -> "DataFrame":
-        given = _spec(dataset, **{"limit": calibration.PROBLEMS, **spec})
+        given = spec_fields(dataset, **{"limit": calibration.PROBLEMS, **spec})
         given["verifier"] = verifier and Path(verifier)
-        return _frame(calibration.calibrate(self.executor, self.executor.finish, **given))
+        return as_frame(calibration.calibrate(self.executor, self.executor.finish, **given))
 
     def train_judge(
         self, *runs: str, output: str | Path, settings: Mapping[str, object] = {}, **options: Any
     ) -> "DataFrame":
         given = Path(output), settings, TrainingOptions(**options)
-        return _frame(judges.train_judge(self.database, runs, *given))
+        return as_frame(judges.train_judge(self.database, runs, *given))
 
     def evaluate_judge(
         self, judge: str, *runs: str, settings: Mapping[str, object] = {}, **options: Any
     ) -> "DataFrame":
         from cobeam.worker.training.evaluation import evaluate
 
-        return _frame(
+        return as_frame(
             list(evaluate(self.database, judge, runs, settings, TrainingOptions(**options)))
         )
 
@@ -299,14 +299,14 @@ class Client:
         from cobeam.api.verifiers import train_verifier
 
         given = Path(output), holdout, self.executor.options, device
-        return _frame(train_verifier(self.database, runs, *given))
+        return as_frame(train_verifier(self.database, runs, *given))
 
     def evaluate_verifier(
         self, folder: str | Path, *runs: str, device: str | None = None
     ) -> "DataFrame":
         from cobeam.api.verifiers import evaluate_verifier
 
-        return _frame(
+        return as_frame(
             evaluate_verifier(self.database, str(folder), runs, self.executor.options, device)
         )
 
@@ -326,41 +326,3 @@ class Client:
     def _change(self, run: str, change: Callable[[Connection, int], int | None]) -> int:
         with self.database.write() as connection:
             return change(connection, find_run(connection, run)) or 0
-
-
-def _spec(
-    dataset: "Data | None",
-    models: str | Sequence[str] = (),
-    settings: Mapping[str, object] | None = None,
-    from_file: str | Path | None = None,
-    **rest: Any,
-) -> dict[str, Any]:
-    if not isinstance(dataset, str | Path | None):
-        dataset, rest["rows"] = "questions", _rows(dataset)
-    return rest | {
-        "dataset": None if dataset is None else str(dataset),
-        "models": [models] if isinstance(models, str) else list(models),
-        "settings": settings or {},
-        "copy": None if from_file is None else Path(from_file),
-    }
-
-
-def _rows(data: Any) -> list[object]:
-    """List the rows of a frame with Python's own types, or else the items of any collection."""
-    from pandas import DataFrame
-
-    if isinstance(data, Mapping) or not isinstance(data, Iterable):
-        raise InputError(
-            "a dataset is a name, a file, a list of questions or rows, or a data frame"
-        )
-    if not isinstance(data, DataFrame):
-        return list(data)
-    frame = data.reset_index() if any(data.index.names) else data
-    records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return [{k: v.tolist() if hasattr(v, "tolist") else v for k, v in r.items()} for r in records]
-
-
-def _frame(rows: Sequence[Any], columns: Sequence[str] | None = None) -> "DataFrame":
-    from pandas import DataFrame  # Slow to import, and no command needs it.
-
-    return DataFrame(rows, columns=columns)

@@ -14,10 +14,11 @@ from cobeam.reasoning.errors import IncompleteError, InputError
 from cobeam.reasoning.formats import renumber, split_key
 from cobeam.reasoning.methods import auto, self_consistency
 from cobeam.reasoning.methods.auto.settings import AutoSettings
-from cobeam.scheduler.planning import Catalogue, Plan, check_models, plan_run
+from cobeam.scheduler.identity import fingerprint
+from cobeam.scheduler.planning import Plan, check_models, plan_run
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.scheduler.planning.roles import check_local
 from cobeam.scheduler.spec import RunSpec
-from cobeam.scheduler.submission import fingerprint
 from cobeam.storage.database import Database
 from cobeam.storage.outcomes import trace_marks
 from cobeam.storage.progress import run_progress

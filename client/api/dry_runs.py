@@ -10,9 +10,9 @@ from cobeam.scheduler.datasets import read_dataset
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
+from cobeam.scheduler.identity import find_same_run
 from cobeam.scheduler.planning import plan_run
 from cobeam.scheduler.spec import RunSpec
-from cobeam.scheduler.submission import find_same_run
 from cobeam.storage.database import Database
 
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from sqlalchemy.exc import OperationalError
 
 from cobeam.api.watch import Show, Watch
+from cobeam.scheduler.identity import find_same_run
 from cobeam.scheduler.planning import Plan
-from cobeam.scheduler.submission import find_same_run, store_run
+from cobeam.scheduler.submission import store_run
 from cobeam.storage.database import Database
 from cobeam.worker.options import WorkerOptions
 

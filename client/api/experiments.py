@@ -8,7 +8,7 @@ from cobeam.api.execution import Executor
 from cobeam.reasoning.errors import InputError, unknown
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.experiments.schedule import Schedule
-from cobeam.scheduler.planning import Catalogue
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.storage.cells import (
     PER_PROBLEM,
     SHARES,

@@ -8,7 +8,8 @@ from functools import cache
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.grading import GRADER_CHAT, GradingSettings
 from cobeam.reasoning.methods import method_or_stand_in
-from cobeam.scheduler.planning import Catalogue, plan_grader
+from cobeam.scheduler.planning.cast import plan_grader
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.storage.database import Database
 from cobeam.storage.problems import load_problems
 from cobeam.storage.progress import run_progress
@@ -51,7 +52,7 @@ def _with_grading(
     grading = method_or_stand_in("").resolve(given, run.grading.model_dump()).grading
     with database.read() as connection:
         problems, progress = load_problems(connection, run_id), run_progress(connection, run_id)
-    if unfinished := progress.total - progress.done:
+    if unfinished := progress.unfinished:
         raise InputError(f"run {run.name!r} has {unfinished:,} problems to go; finish it first")
     run = replace(run, settings={**run.settings, **grading.model_dump(include={*known})})
     if run.chosen is not None:

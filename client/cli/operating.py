@@ -57,7 +57,7 @@ def status(run: str | None, watch: bool, list_workers: bool, problems: bool, for
 def view(runs: tuple[str, ...], port: int | None) -> None:
     """Serve a live, read-only page about RUNS or experiments, or about every run, until stopped."""
     client = open_client()
-    if client.database.is_absent:
+    if client.database.is_blank:
         raise InputError(f"there is no database at {client.database}; start a run first")
     with client.live_view(*runs, port=port or 0) as address, suppress(KeyboardInterrupt):
         print(address, flush=True)

@@ -85,8 +85,7 @@ def find_sweeps(arms: Sequence[Arm]) -> list[Sweep]:
             given = settings if run.chosen is None else run.chosen
             others = {each: settings.get(each) for each in given if each not in (key, *_NO_EFFECT)}
             alike = [run.method, [m.name for m in run.members], run.problems_hash, run.length_unit]
-            if key in given or all(a.first.run.chosen is not None for a in arms):
-                candidates[key, json.dumps([alike, others], sort_keys=True)].append(arm)
+            candidates[key, json.dumps([alike, others], sort_keys=True)].append(arm)
     sweeps, left = [], list(arms)
     for (key, _), own in sorted(candidates.items(), key=lambda each: -len(each[1])):
         own = sorted((a for a in own if a in left), key=lambda a: a.first.run.settings[key])

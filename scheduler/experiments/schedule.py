@@ -7,9 +7,11 @@ from sqlalchemy import Connection
 
 from cobeam.scheduler.experiments.entry import Entry
 from cobeam.scheduler.experiments.grid import Experiment
+from cobeam.scheduler.identity import find_same_run
 from cobeam.scheduler.models.folders import start_hashing
-from cobeam.scheduler.planning import Catalogue, Plan, plan_roles, plan_run
-from cobeam.scheduler.submission import find_same_run
+from cobeam.scheduler.planning import Plan, plan_run
+from cobeam.scheduler.planning.cast import plan_roles
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.storage.database import Database
 from cobeam.storage.progress import run_progress
 from cobeam.storage.runs import run_ids

@@ -2,40 +2,43 @@
 
 import hashlib
 import json
-import logging
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.formats import check_number, split_key
-from cobeam.reasoning.grading import GRADER_CHAT, GRADER_PLACEHOLDERS, GradingSettings
+from cobeam.reasoning.grading import GRADER_CHAT as GRADER_CHAT
+from cobeam.reasoning.grading import GRADER_PLACEHOLDERS as GRADER_PLACEHOLDERS
+from cobeam.reasoning.grading import GradingSettings as GradingSettings
 from cobeam.reasoning.methods import Method, find_method
-from cobeam.reasoning.prompts import Prompt, load_template
+from cobeam.reasoning.prompts import Prompt
+from cobeam.reasoning.prompts import load_template as load_template
 from cobeam.reasoning.settings import Settings, StepSettings, TraceSettings, VotingSettings
 from cobeam.reasoning.verifier import VERIFIER, SavedVerifier, is_verifier
-from cobeam.scheduler.datasets import Dataset, dataset_of_rows, read_dataset
+from cobeam.scheduler.datasets import Dataset
+from cobeam.scheduler.datasets import dataset_of_rows as dataset_of_rows
+from cobeam.scheduler.datasets import read_dataset as read_dataset
 from cobeam.scheduler.datasets.defaults import CHAT_LIMITS, MOST_PARAGRAPHS, mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
-from cobeam.scheduler.models.info import open_model_info
+from cobeam.scheduler.models.info import open_model_info as open_model_info
 from cobeam.scheduler.models.servers import is_endpoint, is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.scheduler.planning import roles
+from cobeam.scheduler.planning.cast import plan_roles, warn_if_seen
+from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.scheduler.planning.prompts import Writer, check_chat_settings, message_prompt
 from cobeam.scheduler.planning.replay import Source, open_source
 from cobeam.scheduler.planning.replay import has_tokenizer as has_tokenizer
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.problems import Problem
-from cobeam.storage.prompts import MESSAGE, SHARED_VARIANTS, Prompts
+from cobeam.storage.prompts import MESSAGE as MESSAGE
+from cobeam.storage.prompts import SHARED_VARIANTS, Prompts
 from cobeam.storage.runs import Member, RunRecord, package_versions
-
-log = logging.getLogger(__name__)
 
 _LONGEST_NAME = 200
 
@@ -46,18 +49,6 @@ class Plan:
     problems: Sequence[Problem]
     dataset: Dataset
     problem_prompts: Prompts = field(default_factory=dict)  # Of those that came as chats.
-
-
-class Catalogue(ExitStack):
-    def __init__(self) -> None:
-        super().__init__()
-        self.model_info = cache(lambda *model: self.enter_context(open_model_info(*model)))
-        self._read_dataset = cache(read_dataset)
-
-    def dataset_of(self, spec: RunSpec) -> Dataset:
-        if spec.rows is not None:
-            return dataset_of_rows(str(spec.dataset), spec.rows, spec.layout)
-        return self._read_dataset(spec.dataset, spec.copy, spec.layout)
 
 
 def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = None) -> Plan:
@@ -86,7 +77,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         verifier = roles.open_verifier(folder, members)
         others.append(replace(members[0], role="verifier"))
         templates[VERIFIER] = verifier.probe.as_text()
-        _warn_if_seen("verifier", verifier.trained_on, problems)
+        warn_if_seen("verifier", verifier.trained_on, problems)
     run = RunRecord(
         name=name,
         method=method.name,
@@ -270,58 +261,3 @@ def _main_template(
     if source and prompts is source.run.prompts:
         return source.run.template
     return prompts[kind][members[0].name].template
-
-
-def plan_roles(
-    settings: Settings,
-    problems: Sequence[Problem],
-    catalogue: Catalogue,
-    models: Sequence[str] = (),
-) -> tuple[list[Member], dict[str, str]]:
-    """Check the models in other roles, and load every prompt but the main one."""
-    templates = {
-        key: load_template(getattr(settings, key), placeholders)
-        for key, placeholders in settings.templates.items()
-    }
-
-    def revision_of(name: str) -> list[str]:
-        own = settings.of_model(models.index(name) + 1 if name in models else None)
-        return [own.revision] if own.revision else []
-
-    members = []
-    for role, name in settings.roles.items():
-        if is_verifier(name):
-            raise InputError(f"{name} is a verifier, which serves only best-of-n and auto")
-        model = catalogue.model_info(name, *revision_of(name))
-        templates |= roles.role_prompts(model, role, settings)
-        members.append(model.as_member(role))
-        _warn_if_seen("judge", model.trained_on, problems)
-    graders, own = plan_grader(
-        settings.grading, problems, catalogue, *revision_of(settings.grading.grader)
-    )
-    return [*members, *graders], templates | own
-
-
-def _warn_if_seen(role: str, trained_on: Collection[str], problems: Sequence[Problem]) -> None:
-    if trained_on and (seen := len(problems) - len(roles.unseen_by(trained_on, problems))):
-        log.warning(
-            "the %s was trained on %d of these problems; --unseen-by skips them", role, seen
-        )
-
-
-def plan_grader(
-    grading: GradingSettings, problems: Sequence[Problem], catalogue: Catalogue, *revision: str
-) -> tuple[list[Member], dict[str, str]]:
-    """Check the model that grades, if there is one, and load its prompts."""
-    if not grading.grader:
-        return [], {}
-    if problems and not any(problem.kind == "text" and problem.gold for problem in problems):
-        cause = "a grader is for gold answers in free text, and no problem has one"
-        raise InputError(f"{cause}; --kind text takes them all as such")
-    templates = {"grader_prompt": load_template(grading.grader_prompt, GRADER_PLACEHOLDERS)}
-    roles.check_kind(
-        model := catalogue.model_info(grading.grader, *revision), "causal language model"
-    )
-    if chat := message_prompt(model).get(MESSAGE):
-        templates[GRADER_CHAT] = chat.template
-    return [model.as_member("grader")], templates

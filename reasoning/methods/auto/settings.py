@@ -7,7 +7,6 @@ from typing import ClassVar
 from pydantic import Field, field_validator
 
 from cobeam.reasoning.errors import InputError
-from cobeam.reasoning.formats import FileName
 from cobeam.reasoning.settings import VotingSettings, following
 
 _AT_A_TIME = 2
@@ -29,7 +28,7 @@ class AutoSettings(VotingSettings):
         0.15, gt=0, le=1, description="Multiplies a vote, for each kind of slip in its trace"
     )
     trust: str = Field("even", description="A number for each model, in order, separated by commas")
-    verifier: FileName = Field("", description="A folder from `cobeam verifier train`")
+    verifier: str = Field("", description="A folder from `cobeam verifier train`")
 
     @field_validator("trust")
     @classmethod

@@ -1,6 +1,6 @@
-"""Run arms of experiments/auto.yaml, keep their verdicts and costs, and print the table so far.
+"""Run arms of experiments/held-out.yaml, keep their verdicts and costs, and print the table so far.
 
-    python -m bench.auto_arms [PART ...] [--in-flight N]
+    python -m bench.held_out [PART ...] [--in-flight N]
 
 PART and N are as for `cobeam run --only PART`. An arm that has a file in experiments/results
 keeps it.
@@ -21,7 +21,7 @@ from cobeam.api import Client
 from cobeam.cli.render.rows import print_records
 from cobeam.scheduler.experiments.grid import Experiment
 
-EXPERIMENT = Path(__file__).parents[1] / "experiments/auto.yaml"
+EXPERIMENT = Path(__file__).parents[1] / "experiments/held-out.yaml"
 RESULTS = EXPERIMENT.parent / "results"
 TOKENS = ["distinct_tokens", "generated_tokens", "scored_tokens", "judge_tokens"]
 COSTS = [*TOKENS, "computed_tokens", "judge_prompts", "seconds"]
