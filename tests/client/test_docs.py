@@ -19,7 +19,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(cobeam, server):
     def words(text):
         return re.findall(r"[A-Za-z]+", text)
 
-    commands = re.findall(r"^\$ cobeam (.*)\n((?:[^$`].*\n|\n)*)", page, re.M)
+    commands = re.findall(r"^\$ cobeam (.*)\n((?:[^$`\n].*\n|\n)*)", page, re.M)
     assert len(commands) == page.count("$ cobeam") > 9
     for command, shown in commands:
         for name, number in models.items():

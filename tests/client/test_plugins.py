@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from sqlalchemy import text
 
 from cobeam.reasoning.methods import METHODS
-from tests.client.test_report import browsing, open_problem
 from tests.support import CHECKOUT
+from tests.support.browser import browsing, chromium
 from tests.support.morning import HOSTILE
 from tests.support.scripted_server import text_of
 
@@ -131,8 +131,7 @@ def test_no_other_layer_names_a_method():
 
 def test_the_report_shows_its_events_and_votes_as_text(cobeam, toy):
     cobeam("report", "it", "-o", "r.html")
-    with browsing() as page:
-        open_problem(page, "it", "0 + 0")
+    address = f"{Path('r.html').absolute().as_uri()}#run=it&problem=0"
+    with chromium() as browser, browsing(browser, address) as page:
         expect(page.locator(".event")).to_contain_text(["Score", "</script>", "OwnAnswer"])
-        tally = re.search("Votes: .*", cobeam("show", "it", "0").stdout)[0]
-        expect(page.locator("#problem")).to_contain_text(tally)
+        expect(page.locator(".tally tr")).to_contain_text(["Answer", "1 wins 2 of 20, 1"])

@@ -165,8 +165,6 @@ def disturb_embedded(arguments, jobs, kills, seed=0):
     """The lease is long, so only the lock of a dead process can free its jobs in time."""
     database, random = Database("sqlite:///cobeam.db"), Random(seed)
     command = ["run", *arguments, "--lease-seconds=100000", "--in-flight=8"]
-    # A shell's background job ignores Ctrl-C, and its children would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in range(kills):
         with process(*command, stderr=subprocess.DEVNULL) as run:
             wait_for_share(database, 0.7 * (number + 1) / kills, jobs)

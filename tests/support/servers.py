@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -29,6 +30,8 @@ class Server:
 @contextmanager
 def process(*arguments, **options):
     """The `cobeam` command."""
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([COMMAND, *map(str, arguments)], **options) as started:
         try:
             yield started

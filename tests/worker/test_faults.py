@@ -84,14 +84,15 @@ def test_a_job_that_is_given_up_while_its_journal_is_saved_keeps_its_last_call(
         given_up.wait(10)
         append(*arguments, **more)
 
-    async def solve_at_the_second_attempt(solver, run, problem, recording, journal, *more):
+    async def solve_at_the_second_attempt(solver, run, problem, recording, resources):
+        journal = resources.journal
         await journal.remember("first", lambda: asyncio.sleep(0))
         await journal.remember("last", lambda: asyncio.to_thread(saving.wait))
         replayed.append(journal.recalled_calls)
         if not given_up.is_set():
             given_up.set()
             raise asyncio.CancelledError
-        return await solve(solver, run, problem, recording, journal, *more)
+        return await solve(solver, run, problem, recording, resources)
 
     monkeypatch.setattr(job_runner, "append_entries", append_slowly)
     monkeypatch.setattr(Solver, "solve", solve_at_the_second_attempt)
