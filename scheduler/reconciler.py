@@ -2,13 +2,16 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from itertools import chain, groupby, islice, zip_longest
+
+from sqlalchemy import Connection
 
 from cobeam.scheduler.broker import Broker
 from cobeam.storage import jobs
 from cobeam.storage.database import Database
-from cobeam.storage.runs import runs_with_waiting_jobs
+from cobeam.storage.runs import WaitingRun, runs_with_waiting_jobs, storing_confidences
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +31,23 @@ def refill(
         waiting = [run for run in runs_with_waiting_jobs(connection, only) if run.queue == queue]
         for _, equals in groupby(waiting, lambda run: run.priority):
             if (room := window - len(job_ids)) > 0:
-                shares = [
-                    jobs.waiting_ids(connection, run.id, room) for run in islice(equals, room)
-                ]
+                shares = _shares(connection, list(islice(equals, room)), room)
                 job_ids += filter(None, chain.from_iterable(zip_longest(*shares)))
     broker.publish(queue, job_ids[:window])
+
+
+def _shares(connection: Connection, runs: Sequence[WaitingRun], most: int) -> list[list[int]]:
+    """List each run's next jobs, with only one of any twins.
+
+    That is the one that stores confidences, as its traces serve the others too.
+    """
+    first = storing_confidences(connection, [run.id for run in runs]) if len(runs) > 1 else ()
+    shares, taken = {}, defaultdict[object, set[str]](set)
+    for run in sorted(runs, key=lambda run: run.id not in first):
+        found, pool = jobs.next_jobs(connection, run.id, most), taken[run.trace_pool or run.id]
+        shares[run] = [job_id for job_id, problem in found.items() if problem not in pool]
+        pool.update(found.values())
+    return [shares[run] for run in runs]
 
 
 class LeaseWatch:

@@ -8,12 +8,16 @@
 
 Each claim raises the job's attempt number and each later write checks it, so a worker that has
 lost its lease can change nothing.
+
+A job's twins are those of the same problem in the other runs of its trace pool. It waits while
+one of them runs, so that it finds their traces stored.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Update, case, exists, func, select, update
+from sqlalchemy.orm import aliased
 
 from cobeam.storage.problems import PROBLEM_COLUMNS, Problem
 from cobeam.storage.spending import why_paused
@@ -25,6 +29,17 @@ MOST_CRASHES = 3
 
 _SET_ASIDE = f"its worker died or hung {MOST_CRASHES} times while running this problem alone"
 
+_Twin, _TwinsRun, _OwnRun = aliased(Job), aliased(Run), aliased(Run)
+_IS_FREE = ~exists().where(
+    _OwnRun.id == Job.run_id,
+    _TwinsRun.trace_pool == _OwnRun.trace_pool,
+    _Twin.run_id == _TwinsRun.id,
+    _Twin.problem_id == Job.problem_id,
+    _Twin.question == Job.question,
+    _Twin.state == State.RUNNING,
+    _Twin.lease_until > Now(),
+)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -35,9 +50,11 @@ class Claim:
     problem: Problem = field(compare=False)
 
 
-def waiting_ids(connection: Connection, run_id: int, limit: int) -> list[int]:
-    query = select(Job.id).where(Job.state == State.WAITING, Job.run_id == run_id)
-    return list(connection.scalars(query.order_by(Job.id).limit(limit)))
+def next_jobs(connection: Connection, run_id: int, limit: int) -> dict[int, str]:
+    """List the run's first jobs that can be claimed, each with its problem's id."""
+    query = select(Job.id, Job.problem_id).where(Job.state == State.WAITING, Job.run_id == run_id)
+    rows = connection.execute(query.where(_IS_FREE).order_by(Job.id).limit(limit))
+    return {row.id: row.problem_id for row in rows}
 
 
 def last_id(connection: Connection, run_id: int) -> int:
@@ -58,7 +75,7 @@ def claim(
         in_queue = in_queue.where(Run.id.not_in(refused_runs))
     row = connection.execute(
         update(Job)
-        .where(Job.id == job_id, Job.state == State.WAITING, in_queue)
+        .where(Job.id == job_id, Job.state == State.WAITING, in_queue, _IS_FREE)
         .values(
             state=State.RUNNING,
             attempt=Job.attempt + 1,

@@ -83,6 +83,7 @@ class RunRecord:
     upper_bound: bool = False  # An oracle knew how the traces end.
     prompts: Prompts = field(default_factory=dict)  # But for those of problems that came as chats.
     chosen: Sequence[str] | None = None  # The settings that the user gave, if that was recorded.
+    trace_pool: str | None = None  # The same for runs that may ask for the same traces.
 
     def prompt(self, kind: Kind, model: str | None = None) -> Prompt:
         """Give a model's prompt for problems of this kind, or else the first model's."""
@@ -230,6 +231,7 @@ class WaitingRun(NamedTuple):
     id: int
     queue: str
     priority: int
+    trace_pool: str | None = None
 
 
 def runs_with_waiting_jobs(
@@ -238,9 +240,15 @@ def runs_with_waiting_jobs(
     """List them, the most urgent first, and among equals the smallest."""
     wanted: list[ColumnElement[bool]] = [] if only is None else [Run.id.in_(only)]
     waiting = exists().where(Job.state == State.WAITING, Job.run_id == Run.id)
-    query = select(Run.id, Run.queue, Run.priority).where(waiting, *wanted)
+    query = select(Run.id, Run.queue, Run.priority, Run.trace_pool).where(waiting, *wanted)
     ordered = query.order_by(Run.priority.desc(), Run.size, Run.id)
     return [WaitingRun(*row) for row in connection.execute(ordered)]
+
+
+def storing_confidences(connection: Connection, run_ids: Collection[int]) -> set[int]:
+    """Pick out the runs that store their traces' confidences."""
+    query = select(Run.id, Run.settings).where(Run.id.in_(run_ids), Run.trace_pool.is_not(None))
+    return {row.id for row in connection.execute(query) if row.settings.get("confidence_top_k")}
 
 
 def record_placements(

@@ -75,6 +75,7 @@ class Run(Base):
     priority: Mapped[int]
     size: Mapped[int] = mapped_column(server_default="0")  # Its problems.
     queue: Mapped[str]
+    trace_pool: Mapped[str | None] = mapped_column(index=True)  # Of runs that may share traces.
     packages: Mapped[dict[str, Any]]
     templates: Mapped[dict[str, Any]]  # The prompts beside `template`.
     source_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))  # The run replayed.

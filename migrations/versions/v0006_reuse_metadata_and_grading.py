@@ -29,7 +29,7 @@ def upgrade() -> None:
     op.create_index("ix_live_pages_job_id", "live_pages", ["job_id"])
     savings = {"reused_traces": sa.BigInteger, "reused_tokens": sa.BigInteger}
     added = {
-        "runs": optional(sa.JSON, "chosen"),
+        "runs": [*optional(sa.JSON, "chosen"), *optional(sa.Text, "trace_pool")],
         "jobs": optional(sa.JSON, "accepted", "activity"),
         "results": [
             *optional(sa.Text, "cause", "graded_by", "grader_reply"),
@@ -50,3 +50,4 @@ def upgrade() -> None:
         for column in columns:
             op.add_column(table, column)
     op.create_index("ix_traces_sample_key", "traces", ["sample_key"])
+    op.create_index("ix_runs_trace_pool", "runs", ["trace_pool"])

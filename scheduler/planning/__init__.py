@@ -11,20 +11,13 @@ from pathlib import Path
 
 from cobeam.reasoning.errors import InputError
 from cobeam.reasoning.formats import check_number, split_key
-from cobeam.reasoning.grading import GRADER_CHAT as GRADER_CHAT
-from cobeam.reasoning.grading import GRADER_PLACEHOLDERS as GRADER_PLACEHOLDERS
-from cobeam.reasoning.grading import GradingSettings as GradingSettings
 from cobeam.reasoning.methods import Method, find_method
 from cobeam.reasoning.prompts import Prompt
-from cobeam.reasoning.prompts import load_template as load_template
 from cobeam.reasoning.settings import Settings, StepSettings, TraceSettings, VotingSettings
 from cobeam.reasoning.verifier import VERIFIER, SavedVerifier, is_verifier
 from cobeam.scheduler.datasets import Dataset
-from cobeam.scheduler.datasets import dataset_of_rows as dataset_of_rows
-from cobeam.scheduler.datasets import read_dataset as read_dataset
 from cobeam.scheduler.datasets.defaults import CHAT_LIMITS, MOST_PARAGRAPHS, mixed_settings
 from cobeam.scheduler.models.folders import start_hashing
-from cobeam.scheduler.models.info import open_model_info as open_model_info
 from cobeam.scheduler.models.servers import is_endpoint, is_served
 from cobeam.scheduler.models.servers.address import parse_address
 from cobeam.scheduler.planning import roles
@@ -32,11 +25,9 @@ from cobeam.scheduler.planning.cast import plan_roles, warn_if_seen
 from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.scheduler.planning.prompts import Writer, check_chat_settings, message_prompt
 from cobeam.scheduler.planning.replay import Source, open_source
-from cobeam.scheduler.planning.replay import has_tokenizer as has_tokenizer
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
 from cobeam.storage.problems import Problem
-from cobeam.storage.prompts import MESSAGE as MESSAGE
 from cobeam.storage.prompts import SHARED_VARIANTS, Prompts
 from cobeam.storage.runs import Member, RunRecord, package_versions
 
@@ -100,7 +91,7 @@ def plan_run(spec: RunSpec, database: Database, catalogue: Catalogue | None = No
         chosen=sorted({key if split_key(key)[0] is None else "per_model" for key in spec.settings}),
     )
     of_chats = {key: each for key, each in prompts.items() if key not in SHARED_VARIANTS}
-    return Plan(run, problems, dataset, of_chats)
+    return Plan(replace(run, trace_pool=_trace_pool(run, settings)), problems, dataset, of_chats)
 
 
 def resolve_settings(
@@ -154,6 +145,20 @@ def hash_problems(problems: Sequence[Problem]) -> str:
 def _invent_name(dataset: Dataset, method: Method) -> str:
     stamp = f"{datetime.now():%m%d-%H%M}-{secrets.token_hex(2)}"
     return f"{Path(dataset.name).stem}-{method.name}-{stamp}"
+
+
+def _trace_pool(run: RunRecord, settings: Settings) -> str | None:
+    """Hash what runs must have in common to share a trace; None if this one takes none."""
+    if run.source_id or not (isinstance(settings, TraceSettings) and settings.reuses_traces):
+        return None
+    writer, own = run.members[0], settings.of_model(1)
+    if is_served(writer.name) and not own.revision:
+        return None
+    chance = None
+    if isinstance(settings, VotingSettings):
+        chance = run.seed, settings.temperature, settings.top_p
+    shared = writer.revision, run.template, settings.max_tokens, chance
+    return hashlib.sha256(repr(shared).encode()).hexdigest()[:16]
 
 
 def _source(spec: RunSpec, method: Method, database: Database) -> Source | None:

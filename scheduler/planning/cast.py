@@ -11,7 +11,6 @@ from cobeam.reasoning.verifier import is_verifier
 from cobeam.scheduler.planning import roles
 from cobeam.scheduler.planning.catalogue import Catalogue
 from cobeam.scheduler.planning.prompts import message_prompt
-from cobeam.scheduler.planning.replay import has_tokenizer as has_tokenizer
 from cobeam.storage.problems import Problem
 from cobeam.storage.prompts import MESSAGE
 from cobeam.storage.runs import Member

@@ -5,7 +5,6 @@ from functools import cache
 
 from cobeam.scheduler.datasets import Dataset, dataset_of_rows, read_dataset
 from cobeam.scheduler.models.info import open_model_info
-from cobeam.scheduler.planning.replay import has_tokenizer as has_tokenizer
 from cobeam.scheduler.spec import RunSpec
 
 

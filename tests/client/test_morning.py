@@ -23,7 +23,7 @@ def store(database, name, marks):
     record = runs.RunRecord(name, "cbs", {}, "{question}\n", 0, "d", "", "", 0, {}, MEMBERS)
     problems = [Problem(str(n), question, "8", "number") for n, question in enumerate(marks)]
     with database.write() as connection:
-        ids = jobs.waiting_ids(connection, runs.create_run(connection, record, problems), 1000)
+        ids = [*jobs.next_jobs(connection, runs.create_run(connection, record, problems), 1000)]
     for job, right in zip(ids, marks.values(), strict=True):
         finish(database, claim(database, job), "correct" if right else "wrong")
 

@@ -18,7 +18,7 @@ def create_run(database, name="run", size=3, priority=0, question="How many?"):
     problems = [Problem(str(row), question, "8", "number") for row in range(size)]
     with database.write() as connection:
         run_id = runs.create_run(connection, record, problems)
-        return jobs.waiting_ids(connection, run_id, size)
+        return list(jobs.next_jobs(connection, run_id, size))
 
 
 def claim(database, job_id, lease_seconds=60):

@@ -53,8 +53,8 @@ def test_workers_give_the_trail_of_an_embedded_run(cobeam, cluster, small_cbs, m
 def test_a_worker_recovers_lost_messages_and_lapsed_leases(cobeam, cluster, small_cbs, redis_url):
     assert cobeam.rows("submit", *small_cbs)[0]["waiting"] == 12
     with cluster.write() as connection:
-        ((run_id, queue, _),) = runs_with_waiting_jobs(connection)
-        jobs.claim(connection, jobs.waiting_ids(connection, run_id, 1)[0], queue, "dead", 0)
+        ((run_id, queue, *_),) = runs_with_waiting_jobs(connection)
+        jobs.claim(connection, *jobs.next_jobs(connection, run_id, 1), queue, "dead", 0)
     refill(cluster, Broker(redis_url), queue, 12)
     redis.Redis.from_url(redis_url).flushall()
     with serving(cluster, redis_url, lease_seconds=3):

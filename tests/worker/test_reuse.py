@@ -152,3 +152,31 @@ def test_an_experiment_grows_with_its_replays(cobeam, server, problems):
         cobeam("run", "grid.yaml", f"--limit={limit}")
     assert [run["done"] for run in cobeam.rows("runs")] == [3, 3]
     assert len(server.completions()) == 6
+
+
+def test_runs_that_are_under_way_together_draw_each_trace_once(
+    cobeam, server, problems, database_url, monkeypatch
+):
+    monkeypatch.setenv("COBEAM_DB", database_url)
+    Path("grid.yaml").write_text(f"""
+        datasets: [{problems}]
+        models: {server.models[0].removeprefix("--model=")}
+        settings: {{traces: 4, 1.revision: v1}}
+        seeds: [0, 1]
+        arms: [{{method: esc}}, {{method: self-consistency, settings: {{traces: [6, 2]}}}},
+               {{method: greedy}}]""")
+    server.delay = 0.02
+    cobeam("run", "grid.yaml", "--limit=5")
+    assert [run["done"] for run in cobeam.rows("runs")] == [5] * 8
+    assert len(server.completions()) == 5 * (2 * 6 + 1)
+
+
+def test_the_run_that_stores_confidences_draws_first(cobeam, problems, tiny_models):
+    Path("grid.yaml").write_text(f"""
+        datasets: [{problems}]
+        models: {tiny_models[1]}
+        settings: {{traces: 2, max_tokens: 9}}
+        arms: [{{method: auto}}, {{method: self-consistency}}]""")
+    cobeam("run", "grid.yaml", "--limit=3")
+    reused = cobeam.sql("SELECT method, reused_traces FROM v_results ORDER BY 1")
+    assert [row["reused_traces"] for row in reused] == [2, 2, 2, 0, 0, 0]
