@@ -11,7 +11,8 @@ from sqlalchemy import Connection, Select, bindparam, func, insert, select
 
 from cobeam.reasoning import trail
 from cobeam.reasoning.models import Completion, Origin
-from cobeam.storage.tables import Job, Trace, columns_of
+from cobeam.storage.runs import RunRecord
+from cobeam.storage.tables import Job, Run, Trace, columns_of
 
 _BLANK = dict.fromkeys(column.name for column in Trace.__table__.columns if column.nullable)
 _OF_A_SAMPLE = ("ending", "confidence_top_k", "prompt_tokens")
@@ -114,6 +115,23 @@ def find_samples(
             select(Trace).where(Trace.job_id == job_id, Trace.trace_index.in_(indices))
         )
     }
+
+
+def count_in_pool(
+    connection: Connection, run: RunRecord, traces: int, confidence_top_k: int
+) -> dict[tuple[str, str], int]:
+    """Count how many of a run's first traces its pool has whole, by problem id and question."""
+    query = (
+        select(Job.problem_id, Job.question, func.count(Trace.trace_index.distinct()))
+        .join_from(Trace, Job)
+        .join(Run)
+        .where(Run.trace_pool == run.trace_pool, Run.dtype.is_not_distinct_from(run.dtype))
+        .where(Trace.trace_index < traces, ~Trace.stopped)
+    )
+    if confidence_top_k:
+        query = query.where(Trace.sample["confidence_top_k"].as_integer() == confidence_top_k)
+    rows = connection.execute(query.group_by(Job.problem_id, Job.question))
+    return {(problem_id, question): count for problem_id, question, count in rows}
 
 
 def _as_sample(row: Any) -> Completion:

@@ -28,6 +28,7 @@ class Work:
     settings: Settings
     models: Sequence[str]
     dataset: str
+    stored_traces: int = 0  # That it would take from other runs.
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,13 @@ class History:
             lengths.append(sum(m.solution_tokens for m in found) / sum(m.problems for m in found))
             paces.append(sum(m.seconds for m in found) / sum(m.new_tokens for m in found))
         length = min(fmean(lengths), work.settings.most_solution_tokens)
-        tokens = problems * length * _breadth(work.settings, len(work.models))
+        tokens = length * (
+            problems * _breadth(work.settings, len(work.models)) - work.stored_traces
+        )
         hours = float(f"{tokens * fmean(paces) / 3600:.2g}")
         runs = [run for group in groups for run in group]
-        return Estimate(problems, round(tokens), hours, self._describe(work, runs))
+        saving = f"; reuses {counted(work.stored_traces, 'trace')}" * bool(work.stored_traces)
+        return Estimate(problems, round(tokens), hours, self._describe(work, runs) + saving)
 
     def _nearest(self, work: Work, models: Sequence[str]) -> list[RunRecord]:
         """Choose the latest of the runs on exactly these models that are most like the work."""

@@ -5,15 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection
+
 from cobeam.analysis.estimates import History, Work
+from cobeam.reasoning.settings import VotingSettings
 from cobeam.scheduler.datasets import read_dataset
 from cobeam.scheduler.datasets.benchmarks import BENCHMARKS
 from cobeam.scheduler.datasets.layout import Layout
 from cobeam.scheduler.experiments.grid import Experiment
 from cobeam.scheduler.identity import find_same_run
-from cobeam.scheduler.planning import plan_run
+from cobeam.scheduler.models.servers import is_served
+from cobeam.scheduler.planning import Plan, plan_run
 from cobeam.scheduler.spec import RunSpec
 from cobeam.storage.database import Database
+from cobeam.storage.traces import count_in_pool, traces_by_problem
 
 
 def estimate_run(spec: RunSpec, database: Database) -> dict[str, Any]:
@@ -21,8 +26,8 @@ def estimate_run(spec: RunSpec, database: Database) -> dict[str, Any]:
     plan = plan_run(spec, database)
     run, models = plan.run, () if plan.run.source_id else plan.run.generators
     with database.read() as connection:
-        find_same_run(connection, plan)
-        work = Work(run.name, run.method, run.typed_settings, models, run.dataset)
+        stored = _count_reusable(connection, plan, find_same_run(connection, plan))
+        work = Work(run.name, run.method, run.typed_settings, models, run.dataset, stored)
         estimate = History(connection).estimate(work, len(plan.problems))
     ceiling = run.typed_settings.token_ceiling(len(spec.models))
     return {"run": run.name, "method": run.method, "most_tokens": ceiling, **asdict(estimate)}
@@ -51,6 +56,20 @@ def list_runs(experiment: Experiment, database: Database) -> list[dict[str, Any]
                 record |= asdict(history.estimate(work, size or read.limit))
             records.append(record)
     return records
+
+
+def _count_reusable(connection: Connection, plan: Plan, run_id: int | None) -> int:
+    """Count the whole traces that other runs have stored for the problems that are left."""
+    run, settings = plan.run, plan.run.typed_settings
+    if not run.trace_pool or len(run.generators) > 1:
+        return 0
+    is_picky = run.declared.needs_confidences or not is_served(run.generators[0])
+    top_k = run.settings.get("confidence_top_k", 0) if is_picky else 0
+    traces = settings.traces if isinstance(settings, VotingSettings) else 1
+    stored = count_in_pool(connection, run, traces, top_k)
+    done = traces_by_problem(connection, run_id) if run_id else ()
+    left = (problem for problem in plan.problems if problem.problem_id not in done)
+    return sum(stored.get((problem.problem_id, problem.question), 0) for problem in left)
 
 
 def _count_problems(dataset: str, copy: Path | None, layout: Layout) -> int | None:

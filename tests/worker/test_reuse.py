@@ -50,6 +50,24 @@ def test_nothing_is_drawn_twice(cobeam, vote, database_url, monkeypatch):
     assert vote("again", "--method=adaptive-consistency", limit=8, traces=8)["drawn"] == 0
 
 
+def test_a_dry_run_takes_off_what_will_be_reused(
+    cobeam, problems, tiny_models, database_url, monkeypatch
+):
+    def run(name, method, traces, limit, *more):
+        flags = f"--name={name} --method={method} --set=traces={traces} --limit={limit}".split()
+        call = ("run", problems, "--model", tiny_models[1], "--set=max_tokens=4", *flags)
+        return cobeam.rows(*call, *more)[0]
+
+    monkeypatch.setenv("COBEAM_DB", database_url)
+    run("first", "self-consistency", 2, 3)
+    run("no-confidences", "adaptive-consistency", 3, 3)
+    run("second", "self-consistency", 4, 1)
+    estimate = run("second", "self-consistency", 4, 4, "--dry-run")
+    assert (estimate["tokens"], estimate["basis"].split("; ")[1]) == (4 * 8, "reuses 4 traces")
+    assert run("second", "self-consistency", 4, 4)["reused_traces"] == 2 + 4
+    assert run("third", "esc", 3, 4, "--dry-run")["tokens"] == 0
+
+
 def test_only_exactly_the_same_trace_is_taken(vote, server):
     Path("other.txt").write_text("Question: {question}\nNow.\nAnswer:")
     small = {"limit": 1, "traces": 2}
