@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from statistics import median
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from cobeam.scheduler.models.checkpoints import open_checkpoint
 from tests.support import servers
 from tests.support.browser import chromium
 
-MODEL, TURNS = MODELS[1], 3
+MODEL, TURNS = MODELS[1], 11
 PLAIN = {"method": "self-consistency", "settings": {"confidence_top_k": 0}}
 VERIFIED = {"method": "best-of-n", "settings": {"reward_model": "verifier"}}
 
@@ -67,8 +67,9 @@ def main(problems):
                     client.wait(run)
                     seconds[name].append(time.perf_counter() - started)
     for name, own in seconds.items():
-        times = ", ".join(f"{each:.1f}" for each in own)
-        print(f"{name}: {times} s; {median(own) / median(seconds['plain']) - 1:+.1%}")
+        more = [each / plain - 1 for each, plain in zip(own, seconds["plain"], strict=True)]
+        error = stdev(more) / TURNS**0.5
+        print(f"{name}: {fmean(own):.1f} s; {fmean(more):+.1%}, standard error {error:.1%}")
 
 
 if __name__ == "__main__":

@@ -56,6 +56,9 @@ def look_up(label, url):
             )
             with database.write() as connection:
                 insert_in_batches(connection, tables.Trace, rows)
+        with database.write() as connection:  # As autovacuum would have, while they came in.
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql("ANALYZE traces")
         for due, writer in ((0, None), (16, job_id)):
             started = time.perf_counter()
             for problem in range(250):

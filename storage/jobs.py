@@ -16,7 +16,7 @@ one of them runs, so that it finds their traces stored.
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Update, case, exists, func, select, update
+from sqlalchemy import Connection, Update, case, exists, func, select, tuple_, update
 from sqlalchemy.orm import aliased
 
 from cobeam.storage.problems import PROBLEM_COLUMNS, Problem
@@ -30,15 +30,14 @@ MOST_CRASHES = 3
 _SET_ASIDE = f"its worker died or hung {MOST_CRASHES} times while running this problem alone"
 
 _Twin, _TwinsRun, _OwnRun = aliased(Job), aliased(Run), aliased(Run)
-_IS_FREE = ~exists().where(
-    _OwnRun.id == Job.run_id,
-    _TwinsRun.trace_pool == _OwnRun.trace_pool,
-    _Twin.run_id == _TwinsRun.id,
-    _Twin.problem_id == Job.problem_id,
-    _Twin.question == Job.question,
-    _Twin.state == State.RUNNING,
-    _Twin.lease_until > Now(),
+_RUNNING_IN_POOL = (
+    select(_Twin.problem_id, _Twin.question)
+    .join_from(_Twin, _TwinsRun)
+    .join(_OwnRun, _OwnRun.trace_pool == _TwinsRun.trace_pool)
+    .where(_Twin.state == State.RUNNING, _Twin.lease_until > Now())
 )
+_PROBLEM = tuple_(Job.problem_id, Job.question)
+_HAS_NO_RUNNING_TWIN = _PROBLEM.not_in(_RUNNING_IN_POOL.where(_OwnRun.id == Job.run_id))
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,8 @@ class Claim:
 def next_jobs(connection: Connection, run_id: int, limit: int) -> dict[int, str]:
     """List the run's first jobs that can be claimed, each with its problem's id."""
     query = select(Job.id, Job.problem_id).where(Job.state == State.WAITING, Job.run_id == run_id)
-    rows = connection.execute(query.where(_IS_FREE).order_by(Job.id).limit(limit))
+    is_free = _PROBLEM.not_in(_RUNNING_IN_POOL.where(_OwnRun.id == run_id))  # Listed only once.
+    rows = connection.execute(query.where(is_free).order_by(Job.id).limit(limit))
     return {row.id: row.problem_id for row in rows}
 
 
@@ -75,7 +75,7 @@ def claim(
         in_queue = in_queue.where(Run.id.not_in(refused_runs))
     row = connection.execute(
         update(Job)
-        .where(Job.id == job_id, Job.state == State.WAITING, in_queue, _IS_FREE)
+        .where(Job.id == job_id, Job.state == State.WAITING, in_queue, _HAS_NO_RUNNING_TWIN)
         .values(
             state=State.RUNNING,
             attempt=Job.attempt + 1,

@@ -19,6 +19,10 @@ _OF_A_SAMPLE = ("ending", "confidence_top_k", "prompt_tokens")
 _WITH_KEYS: Select[*tuple[Any, ...]] = select(
     Trace.sample_key, Trace.sample, Trace.tokens, Trace.job_id, Trace.trace_index
 ).where(Trace.sample_key.in_(bindparam("keys", expanding=True)))
+_AT_PLACES: Select[*tuple[Any, ...]] = select(
+    *(Trace.sample_key, Trace.sample, Trace.seconds, Trace.text, Trace.tokens),
+    *(Trace.confidences, Trace.token_ids),
+).where(Trace.job_id == bindparam("job"), Trace.trace_index.in_(bindparam("at", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -103,17 +107,13 @@ def find_samples(
         has_them = confidence_top_k in (0, sample["confidence_top_k"])
         merit = has_them, tokens, sample["ending"] in ("stop", "eos"), *place
         best[key] = max(merit, best.get(key, merit))
-    if not best:
-        return {}
     by_job = defaultdict(list)
     for *_, job_id, index in best.values():
         by_job[job_id].append(index)
     return {
         row.sample_key: _as_sample(row)
         for job_id, indices in by_job.items()
-        for row in connection.execute(
-            select(Trace).where(Trace.job_id == job_id, Trace.trace_index.in_(indices))
-        )
+        for row in connection.execute(_AT_PLACES, {"job": job_id, "at": indices})
     }
 
 
