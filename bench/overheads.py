@@ -5,6 +5,7 @@
 The arms take turns to write the same traces. The browser runs on the same machine.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
+import psutil
 
 from bench.commands import MODELS, scratch_folder
 from cobeam.api import Client
@@ -21,7 +23,7 @@ from cobeam.scheduler.models.checkpoints import open_checkpoint
 from tests.support import servers
 from tests.support.browser import chromium
 
-MODEL, TURNS = MODELS[1], 11
+MODEL, PROBLEMS, TURNS = MODELS[1], 32, 5
 PLAIN = {"method": "self-consistency", "settings": {"confidence_top_k": 0}}
 VERIFIED = {"method": "best-of-n", "settings": {"reward_model": "verifier"}}
 
@@ -44,7 +46,14 @@ def watching(run):
     ):
         (page := browser.new_page()).goto(f"{server.stdout.readline().strip()}#run={run}&problem=0")
         page.wait_for_selector("#list .problem")
+        before, started = cpu_of_children(), time.perf_counter()
         yield
+        share = (cpu_of_children() - before) / (time.perf_counter() - started) / os.cpu_count()
+        print(f"the server and the browser took {share:.1%} of the processor")
+
+
+def cpu_of_children():
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
 
 
 def main(problems):
@@ -61,7 +70,7 @@ def main(problems):
         client.wait(submit(PLAIN, 1))  # Loads the model.
         for _ in range(TURNS):
             for name, arm in arms.items():
-                run = submit(arm, 8)
+                run = submit(arm, PROBLEMS)
                 with watching(run) if name == "watched" else nullcontext():
                     started = time.perf_counter()
                     client.wait(run)
