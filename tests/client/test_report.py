@@ -130,6 +130,24 @@ def test_a_problem_and_the_filters_have_an_address(page, browser):
     expect(page.locator("#problem h2")).to_have_text("No such problem")
 
 
+def test_a_problem_can_be_picked_while_the_page_is_loading(client, browser):
+    with browsing(browser, client.view_url) as page:
+        expect(page.locator(".chart").first).to_be_visible()
+        held = {"accuracy": [], "problem": []}
+        for path, routes in held.items():
+            page.route(f"**/{path}?*", lambda route, _, routes=routes: routes.append(route))
+        page.reload()
+        expect(page.locator("#status table").first).to_be_visible()
+        page.fill("#search", "halve")
+        page.click("#list .problem")
+        for path, part in (("accuracy", ".chart"), ("problem", "#problem h2")):
+            while not held[path]:
+                page.wait_for_timeout(20)
+            held[path].pop().continue_()
+            expect(page.locator(part).first).to_be_visible()
+        expect(page.locator("#problem h2")).to_be_focused()
+
+
 def test_search_finds_words_of_a_question_an_answer_or_an_id(page, client):
     page.select_option("#run", "votes")
     for words, ids in {"ENOUGH is": ["1"], "7": ["7", "0"], "q3 5": ["5"], "enough q3": []}.items():

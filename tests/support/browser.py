@@ -2,11 +2,13 @@
 
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.servers import find_binary
 
 WIDTHS = (900, 1280, 1920)
+
+expect.set_options(timeout=30_000)  # On a busy machine, charts take more than the usual 5 s.
 
 # Lists each line that touches a card between its ends, or that does not join a step and its parent.
 _STRAY_LINES = """() => [...document.querySelectorAll(".tree")].flatMap((tree) => {
@@ -42,7 +44,8 @@ def browsing(browser, url, width=1280):
         page.on("pageerror", errors.append)
         page.goto(url)
         yield page
-    assert ([each for each in requests if not each.startswith(own)], errors) == ([], [])
+    faults = [*(each for each in requests if not each.startswith(own)), *errors]
+    assert not faults, faults
 
 
 def stray_lines(page):

@@ -135,9 +135,10 @@ async function follow() {
   if (live && otherRuns) await live.results[0].update(status.version);
   await Promise.all([loading, list.update(status.version + status.running)]);
   markOpenProblem();
-  if (otherProblem && address().has("problem")) {
+  const heading = byId("problem").querySelector("h2");
+  if (otherProblem && shown === now && heading) { // The address may have changed again meanwhile.
     byId("problems").scrollIntoView();
-    byId("problem").querySelector("h2").focus({ preventScroll: true });
+    heading.focus({ preventScroll: true });
   }
   if (live && otherRuns) await live.results[1].update(status.version);
 }
