@@ -126,6 +126,13 @@ class RunRecord:
     def generators(self) -> list[str]:
         return [member.name for member in self.members if member.role == "generator"]
 
+    def insists_on_confidences(self, *, served: bool) -> bool:
+        """Say whether a stored trace must have the confidences that this run asks for.
+
+        A replay can use a local model's confidences, and never a server's.
+        """
+        return not served or self.declared.needs_confidences
+
     def model_for(self, role: Role) -> str | None:
         """Name the model in that role."""
         return next((member.name for member in self.members if member.role == role), None)

@@ -63,8 +63,8 @@ def _count_reusable(connection: Connection, plan: Plan, run_id: int | None) -> i
     run, settings = plan.run, plan.run.typed_settings
     if not run.trace_pool or len(run.generators) > 1:
         return 0
-    is_picky = run.declared.needs_confidences or not is_served(run.generators[0])
-    top_k = run.settings.get("confidence_top_k", 0) if is_picky else 0
+    insists = run.insists_on_confidences(served=is_served(run.generators[0]))
+    top_k = run.settings.get("confidence_top_k", 0) if insists else 0
     traces = settings.traces if isinstance(settings, VotingSettings) else 1
     stored = count_in_pool(connection, run, traces, top_k)
     done = traces_by_problem(connection, run_id) if run_id else ()

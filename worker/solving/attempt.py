@@ -166,8 +166,7 @@ class Attempt:
             address = parse_address(name)
             weights = address.dialect, address.model, self._revisions[name]
         find = self._resources.find_samples if self._run.typed_settings.reuses_traces else None
-        # A replay can use a local model's confidences, and never a server's.
-        needs_confidences = not served or self._run.declared.needs_confidences
+        needs_confidences = self._run.insists_on_confidences(served=served)
         return TraceReuse(
             weights, find, served, needs_confidences, self._resources.progress.lengths
         )
